@@ -1,0 +1,4 @@
+//! Batches as `COPY` data.
+
+pub mod binary;
+pub mod text;

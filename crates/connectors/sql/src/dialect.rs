@@ -1,0 +1,67 @@
+use karez_core::DataType;
+
+/// How a server spells things, and what it can do.
+#[derive(Debug, Clone)]
+pub struct Dialect {
+    pub name: &'static str,
+    /// The schema of a name that gives none. `None` where the database has no schemas.
+    pub default_schema: Option<String>,
+    /// The zone in which the server reads a time without an offset.
+    pub zone: Option<String>,
+    pub max_name_bytes: usize,
+    pub names_ignore_case: bool,
+    pub stores_nul: bool,
+    pub begin: &'static str,
+    /// Writers overlap, so the ledger needs `LOCK TABLE`.
+    pub locks_tables: bool,
+    /// Several connections can update and delete in one table at once.
+    pub parallel_changes: bool,
+    pub has_truncate: bool,
+    pub has_delete_using: bool,
+    pub indexes_ledger: bool,
+    pub upsert: Upsert,
+    /// Makes a join with a window look up each key, however small the table once was.
+    pub prefer_index: Option<&'static str>,
+    /// The kind of table that a DDL tail makes. `None` is the kind that Karez makes by default.
+    pub storage: fn(Option<&str>) -> Storage,
+    /// `None` for a column that takes anything as it is.
+    pub parse_type: fn(&str) -> Option<DataType>,
+}
+
+/// The quickest way to apply rows by key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Upsert {
+    Merge,
+    /// Works everywhere, and leaves unmapped columns alone.
+    UpdateInsert,
+    DeleteInsert,
+    /// `INSERT ... ON CONFLICT` for each row.
+    EachRow,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keys {
+    /// A primary key can be added to a loaded table, which is faster.
+    AfterLoad,
+    WithTable,
+    /// The key lives in the job alone.
+    None,
+}
+
+/// A kind of table.
+#[derive(Debug, Clone)]
+pub struct Storage {
+    pub keys: Keys,
+    pub takes_changes: bool,
+    /// The DDL tail.
+    pub options: String,
+    /// The tail for Karez's own tables beside it: the ledger, and stages that are not renamed.
+    pub work_options: String,
+    /// `DISTRIBUTED BY` must be added, so that the key can be.
+    pub needs_distribution: bool,
+    /// Why Karez cannot write it.
+    pub refusal: Option<&'static str>,
+    /// The exact type, or else text.
+    pub type_name: fn(&DataType) -> String,
+}

@@ -1,0 +1,57 @@
+//! What relational connectors share: one writer and one ledger, for any [`Database`] and its [`Dialect`].
+
+mod connection;
+mod dialect;
+mod ledger;
+mod mapping;
+mod naming;
+mod options;
+mod plan;
+mod query;
+mod recipe;
+mod statements;
+mod target;
+mod writer;
+
+use std::sync::Arc;
+
+pub use connection::{
+    ColumnInfo, Connection, Database, Right, Rows, SqlError, SqlResult, TableInfo, TableRef, literal, quote,
+};
+pub use dialect::{Dialect, Keys, Storage, Upsert};
+use karez_core::{Result, Session, Sink, Target, Writer};
+pub use options::{DialectName, JdbcSinkOptions};
+pub use query::Statement;
+
+pub struct JdbcSink {
+    database: Box<dyn Database>,
+    options: Arc<JdbcSinkOptions>,
+}
+
+impl JdbcSink {
+    pub fn new(options: JdbcSinkOptions, database: Box<dyn Database>) -> Result<Self> {
+        options.check()?;
+        Ok(Self { database, options: Arc::new(options) })
+    }
+}
+
+impl Sink for JdbcSink {
+    fn address(&self) -> Option<String> {
+        let mapped = self.options.tables.iter().filter_map(|entry| entry.target.as_deref());
+        let tables: Vec<&str> =
+            self.options.query().or(self.options.table.as_deref()).into_iter().chain(mapped).collect();
+        Some(format!("{}#{}", self.database.address(), tables.join(",")))
+    }
+
+    fn max_writers(&self) -> usize {
+        self.database.max_writers()
+    }
+
+    fn target(&self, session: &Session) -> Result<Box<dyn Target>> {
+        Ok(Box::new(target::SqlTarget::new(self.database.connect(session)?, self.options.clone(), session)?))
+    }
+
+    fn writer(&self, session: &Session) -> Result<Box<dyn Writer>> {
+        Ok(Box::new(writer::SqlWriter::new(self.database.connect(session)?, self.options.clone(), session)?))
+    }
+}

@@ -1,0 +1,154 @@
+//! SQL text. In joins, `t` is the table that changes and `s` the one that supplies rows.
+
+use karez_core::{Column, Schema};
+
+use crate::{Dialect, Storage, TableRef, Upsert, quote};
+
+/// A numbered stage's last column: each row's place in the source.
+pub const ORDER_COLUMN: &str = "_karez_order";
+
+pub fn list<'a>(names: impl IntoIterator<Item = &'a str>, prefix: &str) -> String {
+    names.into_iter().map(|name| format!("{prefix}{}", quote(name))).collect::<Vec<_>>().join(", ")
+}
+
+/// With `declare_key`, the key is a constraint from the start. Either way it decides the distribution.
+pub fn create_table(
+    table: &TableRef,
+    columns: &[Column],
+    types: &[String],
+    key: &[&str],
+    declare_key: bool,
+    storage: &Storage,
+) -> String {
+    let define = |(column, sql_type): (&Column, &String)| {
+        format!("{} {sql_type}{}", quote(&column.name), if column.nullable { "" } else { " NOT NULL" })
+    };
+    let key = list(key.iter().copied(), "");
+    let constraint = (declare_key && !key.is_empty()).then(|| format!("PRIMARY KEY ({key})"));
+    let body: Vec<String> = columns.iter().zip(types).map(define).chain(constraint).collect();
+    let distribution = match (storage.needs_distribution, key.is_empty()) {
+        (false, _) => String::new(),
+        (true, true) => "DISTRIBUTED RANDOMLY".into(),
+        (true, false) => format!("DISTRIBUTED BY ({key})"),
+    };
+    let parts = [format!("CREATE TABLE {table} ({})", body.join(", ")), storage.options.clone(), distribution];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Deletes the rows of `table` that join `source`.
+pub fn delete_joined(dialect: &Dialect, table: &TableRef, source: &str, condition: &str) -> String {
+    match dialect.has_delete_using {
+        true => format!("DELETE FROM {table} AS t USING {source} AS s WHERE {condition}"),
+        false => format!(
+            "DELETE FROM {table} WHERE rowid IN (SELECT t.rowid FROM {source} AS s JOIN {table} AS t ON {condition})"
+        ),
+    }
+}
+
+/// Statements that move one schema's rows into one table.
+pub struct Apply<'a> {
+    pub dialect: &'a Dialect,
+    pub schema: &'a Schema,
+    pub table: &'a TableRef,
+    pub overrides_identity: bool,
+}
+
+impl Apply<'_> {
+    fn key(&self) -> String {
+        list(self.schema.key_names(), "")
+    }
+
+    fn same_key(&self) -> String {
+        self.schema.key_names().map(quote).map(|name| format!("t.{name} = s.{name}")).collect::<Vec<_>>().join(" AND ")
+    }
+
+    /// `None` where every column is in the key.
+    fn assignments(&self, from: &str) -> Option<String> {
+        let others = self.schema.names().filter(|name| !self.schema.key_names().any(|key| key == *name));
+        others.map(quote).map(|name| format!("{name} = {from}.{name}")).reduce(|all, next| format!("{all}, {next}"))
+    }
+
+    fn columns(&self) -> String {
+        format!(
+            "({}){}",
+            list(self.schema.names(), ""),
+            if self.overrides_identity { " OVERRIDING SYSTEM VALUE" } else { "" }
+        )
+    }
+
+    pub fn insert(&self, source: &TableRef) -> String {
+        format!(
+            "INSERT INTO {} {} SELECT {} FROM {source} AS s",
+            self.table,
+            self.columns(),
+            list(self.schema.names(), "s.")
+        )
+    }
+
+    pub fn delete(&self, keys: &TableRef) -> String {
+        match self.dialect.has_delete_using {
+            true => delete_joined(self.dialect, self.table, &keys.to_string(), &self.same_key()),
+            // The user's table may have no rowid.
+            false => {
+                format!("DELETE FROM {} WHERE ({key}) IN (SELECT {key} FROM {keys})", self.table, key = self.key())
+            }
+        }
+    }
+
+    /// `source` has each key once.
+    pub fn upsert(&self, source: &TableRef, method: Upsert) -> Vec<String> {
+        let (table, same_key, assignments) = (self.table, self.same_key(), self.assignments("s"));
+        match method {
+            Upsert::Merge => {
+                let update = assignments.map(|set| format!(" WHEN MATCHED THEN UPDATE SET {set}")).unwrap_or_default();
+                let insert = format!("INSERT {} VALUES ({})", self.columns(), list(self.schema.names(), "s."));
+                vec![format!(
+                    "MERGE INTO {table} AS t USING {source} AS s ON {same_key}{update} WHEN NOT MATCHED THEN {insert}"
+                )]
+            }
+            Upsert::DeleteInsert => vec![self.delete(source), self.insert(source)],
+            Upsert::UpdateInsert | Upsert::EachRow => {
+                let update =
+                    assignments.map(|set| format!("UPDATE {table} AS t SET {set} FROM {source} AS s WHERE {same_key}"));
+                let first_key = list(self.schema.key_names().take(1), "t.");
+                let insert =
+                    format!("{} LEFT JOIN {table} AS t ON {same_key} WHERE {first_key} IS NULL", self.insert(source));
+                update.into_iter().chain([insert]).collect()
+            }
+        }
+    }
+
+    /// With a `?` for each column.
+    pub fn upsert_row(&self) -> String {
+        let action = self.assignments("excluded").map_or("NOTHING".into(), |set| format!("UPDATE SET {set}"));
+        let values = vec!["?"; self.schema.columns.len()].join(", ");
+        format!(
+            "INSERT INTO {} {} VALUES ({values}) ON CONFLICT ({}) DO {action}",
+            self.table,
+            self.columns(),
+            self.key()
+        )
+    }
+
+    pub fn add_key(&self) -> String {
+        format!("ALTER TABLE {} ADD PRIMARY KEY ({})", self.table, self.key())
+    }
+
+    pub fn find_repeated_key(&self) -> String {
+        format!("SELECT 1 FROM {} GROUP BY {} HAVING count(*) > 1 LIMIT 1", self.table, self.key())
+    }
+
+    /// Leaves only the last row of each key in a numbered stage.
+    pub fn settle(&self, stage: &TableRef) -> String {
+        let key = self.key();
+        let last = format!(
+            "(SELECT {key}, max({ORDER_COLUMN}) AS {ORDER_COLUMN} FROM {stage} GROUP BY {key} HAVING count(*) > 1)"
+        );
+        delete_joined(
+            self.dialect,
+            stage,
+            &last,
+            &format!("{} AND t.{ORDER_COLUMN} < s.{ORDER_COLUMN}", self.same_key()),
+        )
+    }
+}

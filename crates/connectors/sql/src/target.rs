@@ -1,0 +1,226 @@
+//! The coordinator's side: plans, stages and publishes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use karez_core::options::SchemaSaveMode;
+use karez_core::{
+    Care, Commit, Delivery, Entries, Error, Fence, Finish, Ledger, LoadRequest, Result, Session, TableName, Target,
+    TargetPlan, TargetState, digest, names,
+};
+
+use crate::ledger::LedgerTable;
+use crate::plan::{self, Planner};
+use crate::recipe::Recipe;
+use crate::writer::WindowTables;
+use crate::{Connection, JdbcSinkOptions, SqlError, SqlResult};
+
+pub struct SqlTarget {
+    connection: Box<dyn Connection>,
+    options: Arc<JdbcSinkOptions>,
+    ledger: LedgerTable,
+}
+
+impl SqlTarget {
+    pub fn new(mut connection: Box<dyn Connection>, options: Arc<JdbcSinkOptions>, session: &Session) -> Result<Self> {
+        let ledger = LedgerTable::find(connection.as_mut(), &options, session)?;
+        Ok(Self { connection, options, ledger })
+    }
+
+    /// Runs `work` and writes the ledger, in one transaction.
+    fn committing(
+        &mut self,
+        commit: &Commit,
+        work: impl FnOnce(&mut (dyn Connection + 'static), &LedgerTable) -> SqlResult<()>,
+    ) -> SqlResult<()> {
+        let ledger = &self.ledger;
+        let result = self.connection.transaction(|connection| {
+            work(connection, ledger)?;
+            Ok(ledger.write(connection, commit)?)
+        });
+        result.map_err(|error| match error {
+            SqlError::Other(error) => ledger.explain(self.connection.as_mut(), error).into(),
+            row => row,
+        })
+    }
+
+    fn check_mappings(&self, sources: &[TableName]) -> Result<()> {
+        let unused =
+            self.options.tables.iter().find(|entry| !sources.iter().any(|source| source.answers_to(&entry.source)));
+        let Some(entry) = unused else { return Ok(()) };
+        let known: Vec<String> = sources.iter().map(TableName::to_string).collect();
+        Err(Error::option("tables", format!("`tables` maps \"{}\", but no such table reaches this sink", entry.source))
+            .hint(names::suggest(&entry.source, known.iter().map(String::as_str))))
+    }
+
+    /// Whether the job spells out this table's target, with no placeholder.
+    fn is_explicit(&self, source: &TableName) -> bool {
+        let template = self.options.query().map(str::to_owned).or(self.options.mapping_for(source).target);
+        template.is_some_and(|template| source.fill(&template) == template)
+    }
+}
+
+/// An earlier table of the same run may have made the schema since this one was planned.
+fn creation(connection: &mut dyn Connection, recipe: &Recipe) -> Result<Vec<String>> {
+    let schema = recipe.table_stage.as_ref().map(|stage| plan::create_schema(connection, stage)).transpose()?;
+    Ok(schema.into_iter().flatten().chain(recipe.create.iter().cloned()).collect())
+}
+
+impl Ledger for SqlTarget {
+    fn read(&mut self) -> Result<Entries> {
+        self.ledger.read(self.connection.as_mut())
+    }
+
+    fn claim(&mut self, held_before: bool) -> Result<Fence> {
+        self.ledger.claim(self.connection.as_mut(), held_before)
+    }
+
+    fn commit(&mut self, commit: &Commit) -> Result<()> {
+        Ok(self.committing(commit, |_, _| Ok(()))?)
+    }
+
+    fn erase(&mut self) -> Result<()> {
+        self.ledger.erase(self.connection.as_mut())
+    }
+}
+
+impl Target for SqlTarget {
+    fn ledger(&mut self) -> Option<&mut dyn Ledger> {
+        Some(self)
+    }
+
+    fn tables_for(&mut self, sources: &[TableName]) -> Result<Vec<String>> {
+        self.check_mappings(sources)?;
+        let (mut labels, mut first_into) = (Vec::<String>::new(), HashMap::new());
+        for (index, source) in sources.iter().enumerate() {
+            let label = match plan::table_for(self.connection.as_mut(), &self.options, source)? {
+                Some(table) if self.ledger.is_own(&table) => {
+                    return Err(Error::option("table", format!("{} is Karez's own table", table.label())));
+                }
+                Some(table) => table.label(),
+                None => plan::query_label(self.options.query().unwrap_or_default(), source),
+            };
+            let folded =
+                if self.connection.dialect().names_ignore_case { label.to_ascii_lowercase() } else { label.clone() };
+            let first = *first_into.entry(folded).or_insert(index);
+            if first != index {
+                let other = &sources[first];
+                if !(self.is_explicit(source) && self.is_explicit(other) && labels[first] == label) {
+                    return Err(Error::option("table", format!("{other} and {source} would both go to {label}"))
+                        .hint("tell them apart with ${database_name} or ${schema_name} in `table`; to merge them, name the target outright"));
+                }
+                let shape = |source| {
+                    format!(
+                        "{:?}",
+                        crate::options::TableMapping { source: String::new(), ..self.options.mapping_for(source) }
+                    )
+                };
+                if shape(source) != shape(other) {
+                    return Err(Error::option(
+                        "tables",
+                        format!("{other} and {source} both go to {label}, so their entries in `tables` must agree"),
+                    ));
+                }
+            }
+            labels.push(label);
+        }
+        Ok(labels)
+    }
+
+    fn state(&mut self, source: &TableName) -> Result<TargetState> {
+        let Some(table) = plan::table_for(self.connection.as_mut(), &self.options, source)? else {
+            return Ok(TargetState { typed: true, has_rows: true, identity: None });
+        };
+        let Some(found) = self.connection.describe(&table)? else { return Ok(TargetState::default()) };
+        self.connection.check_right(crate::Right::Table(&table, &["SELECT"]))?;
+        let typed = self.options.mapping_for(source).schema_save_mode != Some(SchemaSaveMode::RecreateSchema);
+        Ok(TargetState { typed, has_rows: self.connection.has_rows(&table)?, identity: found.identity })
+    }
+
+    fn plan(&mut self, request: &LoadRequest) -> Result<TargetPlan> {
+        Planner::plan(self.connection.as_mut(), &self.options, &self.ledger.table, request)
+    }
+
+    fn explain(&mut self, plan: &TargetPlan) -> Result<Vec<String>> {
+        let recipe = Recipe::of(plan)?;
+        let mut statements = creation(self.connection.as_mut(), &recipe)?;
+        let dialect = self.connection.dialect();
+        if plan.atomic {
+            statements.extend(recipe.prelude(&self.options)?);
+        }
+        match (recipe.destination(), recipe.upsert) {
+            (None, _) => statements.extend(self.options.query().map(str::to_owned)),
+            (Some(table), Some(method)) if plan.delivery == Delivery::ByKey => {
+                statements.extend(WindowTables::explain(&recipe.apply(dialect, plan, table), method, recipe.removals));
+            }
+            _ => {}
+        }
+        let steps = recipe.publication(dialect, &self.options, plan)?;
+        let key = steps.add_key.into_iter().chain(steps.find_repeated_key);
+        Ok(statements.into_iter().chain(steps.opening).chain(steps.moving).chain(key).chain(steps.closing).collect())
+    }
+
+    fn prepare(&mut self, plan: &TargetPlan, commit: &Commit) -> Result<()> {
+        let recipe = Recipe::of(plan)?;
+        let prepared = self.committing(commit, |connection, _| {
+            let statements = creation(connection, &recipe)?;
+            connection.execute_all(&statements)
+        });
+        prepared.map_err(|error| Error::from(error).context(format!("cannot prepare {}", plan.name)))
+    }
+
+    fn can_resume(&mut self, plan: &TargetPlan) -> Result<bool> {
+        let recipe = Recipe::of(plan)?;
+        let Some(table) = &recipe.table else { return Ok(true) };
+        for stage in recipe.stages() {
+            if self.connection.describe(stage)?.is_none() {
+                return Ok(false);
+            }
+        }
+        let found = self.connection.describe(table)?;
+        if plan.atomic {
+            // Its one commit may have truncated the table.
+            return Ok(found.is_some());
+        }
+        Ok(digest(&found) == recipe.found && (recipe.stages().next().is_some() || self.connection.has_rows(table)?))
+    }
+
+    fn abandon(&mut self, plan: &TargetPlan, commit: &Commit) -> Result<()> {
+        let recipe = Recipe::of(plan)?;
+        let drops: Vec<String> = recipe.stages().map(|stage| format!("DROP TABLE IF EXISTS {stage}")).collect();
+        Ok(self.committing(commit, |connection, ledger| {
+            connection.execute_all(&drops)?;
+            ledger.forget_rejected(connection, &recipe.load)
+        })?)
+    }
+
+    fn finish(&mut self, plan: &TargetPlan, _rows: u64, commit: &Commit) -> Result<Finish> {
+        let recipe = Recipe::of(plan)?;
+        let steps = recipe.publication(self.connection.dialect(), &self.options, plan)?;
+        let published = self.committing(commit, |connection, _| {
+            // A failure here is no row's fault.
+            connection.execute_all(&steps.opening).map_err(Error::from)?;
+            connection.execute_all(&steps.moving)?;
+            connection.execute_all(steps.add_key.as_slice())?;
+            if let Some(sql) = &steps.find_repeated_key
+                && !connection.query(sql)?.is_empty()
+            {
+                return Err(SqlError::Row("a key occurs more than once".into()));
+            }
+            connection.execute_all(&steps.closing)
+        });
+        match published {
+            Ok(()) => Ok(Finish::Done),
+            Err(SqlError::Row(reason)) if recipe.key_step.is_some() && recipe.rows_stage.is_none() => {
+                Ok(Finish::Redo {
+                    care: Care::KeepOrder,
+                    reason: format!("keys repeat, and the last row of each must win ({reason})"),
+                })
+            }
+            Err(SqlError::Row(reason)) => {
+                Ok(Finish::Redo { care: Care::RowByRow, reason: format!("the table refuses a row ({reason})") })
+            }
+            Err(SqlError::Other(error)) => Err(error.context(format!("cannot finish {}", plan.name))),
+        }
+    }
+}

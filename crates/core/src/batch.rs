@@ -1,0 +1,128 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array};
+use arrow_buffer::{BooleanBuffer, ScalarBuffer};
+use arrow_select::filter::FilterBuilder;
+use serde::{Deserialize, Serialize};
+
+use crate::{ColumnView, Schema, text};
+
+/// What a row does to its table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Op {
+    #[serde(alias = "+I")]
+    Insert,
+    /// The old image of the `UpdateAfter` that follows it. It carries the old key, whichever columns the target keys on.
+    #[serde(alias = "-U")]
+    UpdateBefore,
+    #[serde(alias = "+U")]
+    UpdateAfter,
+    #[serde(alias = "-D")]
+    Delete,
+}
+
+impl Op {
+    pub const ALL: [Self; 4] = [Self::Insert, Self::UpdateBefore, Self::UpdateAfter, Self::Delete];
+
+    pub fn removes(self) -> bool {
+        matches!(self, Self::UpdateBefore | Self::Delete)
+    }
+}
+
+/// Rows in source order, as columns. Clones and slices share memory.
+#[derive(Debug, Clone)]
+pub struct Batch {
+    pub columns: Vec<ArrayRef>,
+    /// `None` where every row is an insert.
+    pub ops: Option<Arc<[Op]>>,
+    /// Where each row came from. The numbers rise in source order and are the same in a replay.
+    pub origins: ScalarBuffer<u64>,
+}
+
+impl Batch {
+    pub fn inserts(columns: Vec<ArrayRef>, origins: Vec<u64>) -> Self {
+        Self { columns, ops: None, origins: origins.into() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.origins.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.origins.is_empty()
+    }
+
+    pub fn op(&self, row: usize) -> Op {
+        self.ops.as_ref().map_or(Op::Insert, |ops| ops[row])
+    }
+
+    /// Whether `row` and the next are the two images of one update, which travel together.
+    pub fn pairs_with_next(&self, row: usize) -> bool {
+        self.op(row) == Op::UpdateBefore && row + 1 < self.len() && self.op(row + 1) == Op::UpdateAfter
+    }
+
+    pub fn views(&self) -> Vec<ColumnView<'_>> {
+        self.columns.iter().map(ColumnView::of).collect()
+    }
+
+    pub fn memory(&self) -> usize {
+        self.columns.iter().map(|column| column.get_array_memory_size()).sum::<usize>() + self.len() * size_of::<u64>()
+    }
+
+    /// The origins as an integer column.
+    pub fn origin_column(&self) -> ArrayRef {
+        Arc::new(Int64Array::new(self.origins.inner().clone().into(), None))
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        Self {
+            columns: self.columns.iter().map(|column| column.slice(rows.start, rows.len())).collect(),
+            origins: self.origins.slice(rows.start, rows.len()),
+            ops: self.ops.as_ref().map(|ops| ops[rows].into()),
+        }
+    }
+
+    pub fn retain(&self, keep: impl FnMut(usize) -> bool) -> Self {
+        let mask = BooleanBuffer::collect_bool(self.len(), keep);
+        if mask.count_set_bits() == self.len() {
+            return self.clone();
+        }
+        let filter = FilterBuilder::new(&BooleanArray::new(mask.clone(), None)).optimize().build();
+        Self {
+            columns: self.columns.iter().map(|column| filter.filter(column).expect("equal lengths")).collect(),
+            ops: self.ops.as_ref().map(|ops| mask.set_indices().map(|row| ops[row]).collect()),
+            origins: mask.set_indices().map(|row| self.origins[row]).collect(),
+        }
+    }
+
+    /// Drops the given rows, and with either image of an update the other.
+    pub fn without(&self, rows: impl IntoIterator<Item = usize>) -> Self {
+        let mut dropped = vec![false; self.len()];
+        for row in rows {
+            dropped[row] = true;
+            if self.pairs_with_next(row) {
+                dropped[row + 1] = true;
+            } else if row > 0 && self.pairs_with_next(row - 1) {
+                dropped[row - 1] = true;
+            }
+        }
+        self.retain(|row| !dropped[row])
+    }
+
+    /// One row as a JSON object.
+    pub fn row_as_json(&self, schema: &Schema, row: usize) -> String {
+        let mut json = vec![b'{'];
+        for (index, (column, view)) in schema.columns.iter().zip(self.views()).enumerate() {
+            if index > 0 {
+                json.push(b',');
+            }
+            text::write_json_string(column.name.as_bytes(), &mut json);
+            json.push(b':');
+            text::write_json(view.get(row).as_ref(), &column.data_type, &mut json);
+        }
+        json.push(b'}');
+        String::from_utf8_lossy(&json).into_owned()
+    }
+}

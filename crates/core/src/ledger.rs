@@ -1,0 +1,68 @@
+//! A job's state, which lives in its target. The engine gives the entries their meaning.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Location, Result};
+
+/// The version of the ledger's layout and of the entries' JSON. Every stored entry carries it.
+pub const LEDGER_FORMAT: i64 = 1;
+
+/// The current value of each of a job's entries, by target table and key.
+pub type Entries = BTreeMap<String, BTreeMap<String, String>>;
+
+/// A new value for an entry, or its removal.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Entry {
+    /// Empty for an entry of the whole job.
+    pub target: String,
+    pub key: String,
+    pub value: Option<String>,
+}
+
+/// One attempt of one `karez run` process.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Holder {
+    pub process: String,
+    pub attempt: u32,
+}
+
+/// The right to commit for a job. It lapses when a later attempt claims the job.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Fence(pub i64);
+
+#[derive(Debug, Clone)]
+pub struct RejectedRow {
+    /// The id of the load that set it aside.
+    pub load: String,
+    pub target: String,
+    pub location: Location,
+    pub column: Option<String>,
+    pub reason: String,
+    pub record: String,
+}
+
+/// What becomes durable together with the rows written since the last commit, if the fence still stands.
+#[derive(Debug, Clone, Default)]
+pub struct Commit {
+    pub fence: Fence,
+    pub entries: Vec<Entry>,
+    pub rejected: Vec<RejectedRow>,
+}
+
+pub trait Ledger {
+    /// Reads the job's entries and changes nothing, not even where no ledger exists yet.
+    fn read(&mut self) -> Result<Entries>;
+
+    /// Waits for commits in flight, raises the fence and drops superseded entries. Nothing that an earlier holder
+    /// sends afterwards can commit. Claiming again as the same holder keeps the fence.
+    ///
+    /// `held_before` marks a retry, which fails as fenced where another process has claimed the job meanwhile.
+    fn claim(&mut self, held_before: bool) -> Result<Fence>;
+
+    fn commit(&mut self, commit: &Commit) -> Result<()>;
+
+    /// Removes the job's entries and rejected rows.
+    fn erase(&mut self) -> Result<()>;
+}

@@ -1,0 +1,48 @@
+//! The vocabulary that the engine and the connectors share. Nothing here does I/O.
+
+mod batch;
+mod cast;
+mod error;
+mod ledger;
+pub mod names;
+pub mod options;
+mod schema;
+mod sink;
+mod source;
+pub mod text;
+mod types;
+mod value;
+
+pub use arrow_array::ArrayRef;
+pub use batch::{Batch, Op};
+pub use cast::cast;
+pub use error::{Blame, Code, Error, Location, Result};
+pub use ledger::{Commit, Entries, Entry, Fence, Holder, LEDGER_FORMAT, Ledger, RejectedRow};
+pub use schema::{Column, Schema, TableName, expand_references};
+pub use sink::{
+    Care, ColumnSource, Delivery, Finish, LoadRequest, NulRule, Session, Sink, Target, TargetPlan, TargetState, Writer,
+    Written,
+};
+pub use source::{
+    BadRow, Chunk, Locator, Memo, PlanRequest, Reader, Source, SourceContext, SourcePlan, SourceTable, Split,
+};
+pub use types::DataType;
+pub use value::{ColumnView, DECIMAL_NAN, INFINITY, NEGATIVE_INFINITY, Value, Values};
+
+/// A short stable digest of anything serialisable, for fingerprints and generated names.
+pub fn digest(value: &impl serde::Serialize) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(to_json(value).as_bytes()))
+}
+
+/// Serialises Karez's own plain data, which cannot fail.
+pub fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("plain data has string keys")
+}
+
+/// Reads back what [`to_json`] wrote.
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| {
+        Error::new(Code::State, format!("saved state cannot be read: {error}"))
+            .hint("if the ledger was edited by hand, remove the job's rows with `karez state drop`")
+    })
+}

@@ -1,0 +1,191 @@
+//! What a sink connector implements. The coordinator uses a [`Target`], and each lane a [`Writer`].
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Batch, Commit, Holder, Ledger, Result, Schema, TableName};
+
+/// On whose behalf a connection is made.
+#[derive(Clone)]
+pub struct Session {
+    pub job: String,
+    pub holder: Holder,
+    /// Shows lines to the user, wherever the lane runs.
+    pub print: Arc<dyn Fn(String) + Send + Sync>,
+}
+
+pub trait Sink: Send + Sync {
+    /// Where it writes, without credentials. `None` for a sink that keeps nothing.
+    fn address(&self) -> Option<String>;
+
+    /// How many writers can be in a transaction at once.
+    fn max_writers(&self) -> usize;
+
+    fn target(&self, session: &Session) -> Result<Box<dyn Target>>;
+
+    fn writer(&self, session: &Session) -> Result<Box<dyn Writer>>;
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TargetState {
+    /// The load will find columns with types, so none need inferring.
+    pub typed: bool,
+    pub has_rows: bool,
+    /// Changes when the table is dropped and made again. `None` where it is missing or the target cannot tell.
+    pub identity: Option<String>,
+}
+
+/// How much speed a load gives up for certainty. A load starts fast and is done again only where that proves wrong.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Care {
+    /// Expects unique keys, and rows that the table takes.
+    Fast,
+    /// Keys repeat, so source order must be kept.
+    KeepOrder,
+    /// The table refuses some row, so the rows must meet the table itself while their origins are known.
+    RowByRow,
+}
+
+pub struct LoadRequest<'a> {
+    /// Unique to this load; it can name a stage.
+    pub id: &'a str,
+    pub source: &'a TableName,
+    pub schema: &'a Schema,
+    /// Some rows may delete a key.
+    pub removals: bool,
+    /// Replace the table's rows whatever the save mode says.
+    pub reload: bool,
+    pub care: Care,
+}
+
+/// How the engine must hand rows to writers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    /// Any lane, any order.
+    Unordered,
+    /// As `Unordered`, with each row's origin as an extra last column.
+    Numbered,
+    /// In source order, on one lane.
+    InOrder,
+    /// In source order, a window at a time, with one image per key. Writing a window twice does no harm.
+    ByKey,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NulRule {
+    #[default]
+    Keep,
+    Refuse,
+    Strip,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ColumnSource {
+    pub name: String,
+    /// The user's mapping asked for the target type, so values may be rounded to it.
+    pub may_round: bool,
+}
+
+/// How one table is loaded. It is saved in the ledger and sent to workers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TargetPlan {
+    pub name: String,
+    /// What writers receive: the target's own names and types.
+    pub schema: Schema,
+    /// Where each of those columns comes from.
+    pub sources: Vec<ColumnSource>,
+    pub delivery: Delivery,
+    /// Several writers may work at once.
+    pub parallel: bool,
+    /// There is one commit, at the end.
+    pub atomic: bool,
+    /// Under the job's save mode, loading the same rows again would double them.
+    pub appends: bool,
+    pub nul: NulRule,
+    /// The zone of wall-clock times that go into columns of instants, unless the source names one.
+    pub zone: Option<String>,
+    /// What the load does, in a few words.
+    pub summary: String,
+    pub notices: Vec<String>,
+    /// The connector's own part, as JSON.
+    pub detail: String,
+}
+
+impl TargetPlan {
+    /// A plan that hands over the rows as they are.
+    pub fn verbatim(name: String, schema: &Schema, summary: &str) -> Self {
+        Self {
+            name,
+            schema: schema.clone(),
+            sources: schema.names().map(|name| ColumnSource { name: name.into(), may_round: false }).collect(),
+            delivery: Delivery::InOrder,
+            parallel: false,
+            atomic: false,
+            appends: false,
+            nul: NulRule::Keep,
+            zone: None,
+            summary: summary.into(),
+            notices: Vec::new(),
+            detail: String::new(),
+        }
+    }
+}
+
+pub enum Finish {
+    Done,
+    /// Nothing became visible. The load must be done again with more care.
+    Redo {
+        care: Care,
+        reason: String,
+    },
+}
+
+pub trait Target {
+    /// `None` for a sink that keeps nothing, and so starts afresh in each run.
+    fn ledger(&mut self) -> Option<&mut dyn Ledger>;
+
+    /// The table that each of the sink's source tables goes to. Those with the same answer form one load.
+    fn tables_for(&mut self, sources: &[TableName]) -> Result<Vec<String>>;
+
+    fn state(&mut self, source: &TableName) -> Result<TargetState>;
+
+    /// Checks that the load can work and decides how. Changes nothing.
+    fn plan(&mut self, request: &LoadRequest) -> Result<TargetPlan>;
+
+    /// The statements of `prepare` and `finish`, for the user to read.
+    fn explain(&mut self, plan: &TargetPlan) -> Result<Vec<String>>;
+
+    /// Makes what writers need, and commits.
+    fn prepare(&mut self, plan: &TargetPlan, commit: &Commit) -> Result<()>;
+
+    /// Whether what earlier attempts committed under this plan is still there.
+    fn can_resume(&mut self, plan: &TargetPlan) -> Result<bool>;
+
+    /// Removes the stage and the rejected rows of a load that will not finish, and commits.
+    fn abandon(&mut self, plan: &TargetPlan, commit: &Commit) -> Result<()>;
+
+    /// Makes the load visible once all of its `rows` are committed, and commits. Called once, by the coordinator.
+    fn finish(&mut self, plan: &TargetPlan, rows: u64, commit: &Commit) -> Result<Finish>;
+}
+
+#[must_use]
+pub enum Written {
+    Accepted,
+    /// Some row is at fault, for this reason. Nothing of the call was kept, and earlier writes still stand.
+    Refused(String),
+}
+
+/// Dropping a writer discards whatever it has not committed.
+pub trait Writer: Send {
+    /// Turns to a table. Called only with nothing uncommitted.
+    fn open(&mut self, plan: &TargetPlan) -> Result<()>;
+
+    fn write(&mut self, batches: &[Batch]) -> Result<Written>;
+
+    /// Returns once the writes and `commit` are durable together, or fails as fenced.
+    fn commit(&mut self, commit: &Commit) -> Result<()>;
+}

@@ -1,0 +1,121 @@
+//! What a source connector implements. Calls block: each lane has its own threads.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::TextFormat;
+use crate::{Batch, Location, Op, Result, Schema, TableName};
+
+/// What the job says of a source besides its own options.
+#[derive(Debug, Clone, Default)]
+pub struct SourceContext {
+    /// Its `plugin_output`, which names a table that has no other name.
+    pub output_name: Option<String>,
+    /// The parallelism that the job file sets, if any.
+    pub parallelism: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SourceTable {
+    /// The source's own number for this table.
+    pub id: usize,
+    pub name: TableName,
+    pub schema: Schema,
+    /// The columns are text that nobody gave a type, so an existing target's types apply, or else inferred ones.
+    pub untyped: bool,
+    /// The kinds of row that it may send.
+    pub ops: Vec<Op>,
+    /// How this source spells dates and numbers in text columns.
+    pub format: TextFormat,
+    /// The connector's own part, as JSON.
+    pub detail: String,
+}
+
+/// A unit of reading. It is plain data, so any worker can read it in any later attempt.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Split {
+    /// Roughly its bytes, for sharing out work and showing progress.
+    pub weight: u64,
+    /// The connector's own description, as JSON.
+    pub detail: String,
+}
+
+/// What a source remembers from one finished load to the next, such as the files that it appended.
+pub type Memo = BTreeMap<String, String>;
+
+pub struct PlanRequest<'a> {
+    pub lanes: usize,
+    /// The same for every sink and every attempt of a run.
+    pub seed: u64,
+    /// Given where reading the same rows again would double them in the target.
+    pub appended: Option<&'a Memo>,
+}
+
+#[derive(Debug, Default)]
+pub struct SourcePlan {
+    /// In source order.
+    pub splits: Vec<Split>,
+    /// Added to the memo by the commit that makes the rows visible.
+    pub memo: Memo,
+    /// What the user should know, such as files that are passed over.
+    pub notices: Vec<String>,
+}
+
+/// A row that cannot be carried.
+#[derive(Debug, Clone)]
+pub struct BadRow {
+    /// In the same terms as a batch's origins.
+    pub origin: u64,
+    pub column: Option<String>,
+    pub reason: String,
+    pub hint: Option<String>,
+    /// The whole row, as it was read.
+    pub record: String,
+}
+
+/// The next stretch of a split.
+pub struct Chunk {
+    /// Its origins count from the start of the split and stay below 2^40.
+    pub batch: Batch,
+    pub bad_rows: Vec<BadRow>,
+    /// Records that hold no value at all.
+    pub empty_rows: u64,
+    /// The size of its records, for rate limits.
+    pub bytes: u64,
+    /// Given to [`Source::reader`], this continues after the chunk.
+    pub position: String,
+    /// How much of the split's weight lies before `position`.
+    pub progress: u64,
+}
+
+pub trait Source: Send + Sync {
+    /// Where it reads, without credentials.
+    fn addresses(&self) -> Vec<String>;
+
+    fn tables(&self) -> Result<Vec<SourceTable>>;
+
+    /// Finds the types of an untyped table. Called only where a target has none to offer.
+    fn infer(&self, table: &SourceTable) -> Result<Schema> {
+        Ok(table.schema.clone())
+    }
+
+    /// Differs whenever splits that were planned earlier would no longer read the same rows.
+    fn fingerprint(&self, table: &SourceTable) -> Result<String>;
+
+    fn plan(&self, table: &SourceTable, request: &PlanRequest) -> Result<SourcePlan>;
+
+    fn reader(&self, table: &SourceTable, split: &Split, position: Option<&str>) -> Result<Box<dyn Reader>>;
+
+    fn locator(&self, table: &SourceTable) -> Box<dyn Locator>;
+}
+
+pub trait Reader {
+    /// `None` at the end of the split. A rate limit sets `max_rows`, to keep the flow even.
+    fn next(&mut self, max_rows: Option<usize>) -> Result<Option<Chunk>>;
+}
+
+/// Turns origins into places that a person can find. Only bad rows pay for it; rising origins are cheapest.
+pub trait Locator: Send {
+    fn locate(&mut self, split: &Split, origin: u64) -> Result<Location>;
+}

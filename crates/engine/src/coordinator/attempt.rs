@@ -1,0 +1,294 @@
+//! One attempt at a run, under one fence.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+use karez_core::{Code, Delivery, Error, Finish, Result};
+
+use super::Coordinator;
+use super::plan::{Decision, Planner, Start};
+use super::survey::{Flow, Survey};
+use super::targets::{self, Connected};
+use super::tracker::{Running, Tracker};
+use crate::state::{Done, Run, TableEntries, source_names};
+use crate::worker::{Task, ends_attempt};
+use crate::{Assignment, Counts, Event, Job, Reports, Status, TableSummary};
+
+pub(super) struct Attempt<'a, 'c> {
+    coordinator: &'a mut Coordinator<'c>,
+    name: &'a str,
+    job: Job,
+    run: Run,
+    targets: Vec<Connected>,
+    flows: Vec<Flow>,
+}
+
+impl<'a, 'c> Attempt<'a, 'c> {
+    pub fn run(coordinator: &'a mut Coordinator<'c>, template: &'a Job) -> Result<()> {
+        let mut attempt = Self::claim(coordinator, template)?;
+        let mut loads = attempt.plan()?;
+        while !loads.is_empty() {
+            loads = attempt.work(loads)?;
+            loads = attempt.finish(loads)?;
+        }
+        let is_over = |table: &TableSummary| matches!(table.status, Status::Done | Status::Skipped);
+        if attempt.coordinator.summaries.values().all(is_over) {
+            attempt.run.finished = true;
+            attempt.record_run()?;
+            for ledger in attempt.targets.iter_mut().filter_map(|connected| connected.target.ledger()) {
+                // Only tidying: the next claim does it too.
+                ledger.claim(true).ok();
+            }
+        }
+        Ok(())
+    }
+
+    /// A job is checked before it is claimed, so that a wrong one does not fence a running one.
+    fn claim(coordinator: &'a mut Coordinator<'c>, template: &'a Job) -> Result<Self> {
+        let name = template.name.as_str();
+        let Survey { job, run, resumed, targets, flows } = loop {
+            let (build, known) = (coordinator.build, coordinator.run.as_ref());
+            let mut survey = Survey::take(build, template, coordinator.options, &coordinator.holder, known)?;
+            for (index, connected) in survey.targets.iter_mut().enumerate() {
+                connected.claim(index < coordinator.claimed)?;
+                coordinator.claimed = coordinator.claimed.max(index + 1);
+            }
+            // A run that began between the survey and the claim is the one to carry on.
+            let (latest, interrupted) =
+                targets::choose_run(&targets::earlier_runs(&survey.targets)?, coordinator.options);
+            if known.is_some() || !interrupted || latest.id == survey.run.id {
+                break survey;
+            }
+        };
+        if coordinator.run.replace(run.clone()).is_none() {
+            (coordinator.events)(Event::Started { job: name.into(), run: run.id.clone(), at: run.times.at, resumed });
+        }
+        Ok(Self { coordinator, name, job, run, targets, flows })
+    }
+
+    fn notice(&self, message: String) {
+        (self.coordinator.events)(Event::Notice { message });
+    }
+
+    fn record_run(&mut self) -> Result<()> {
+        self.targets.iter_mut().try_for_each(|connected| connected.record(vec![self.run.entry()]))?;
+        self.coordinator.run = Some(self.run.clone());
+        Ok(())
+    }
+
+    fn planner(&mut self, number: usize) -> Planner<'_> {
+        let flow = &self.flows[number];
+        Planner { job: &self.job, run: &self.run, flow, connected: &mut self.targets[flow.pipeline] }
+    }
+
+    fn summarise(&mut self, number: usize, status: Status, counts: Counts, error: Option<Error>) {
+        let flow = &self.flows[number];
+        let summary =
+            TableSummary { table: flow.table.clone(), sources: source_names(&flow.inputs), status, counts, error };
+        if status != Status::Stopped {
+            (self.coordinator.events)(Event::TableEnded { load: number, summary: summary.clone() });
+        }
+        self.coordinator.summaries.insert(number, summary);
+    }
+
+    /// Every table is planned before any is touched, so a job with a fault moves nothing.
+    fn plan(&mut self) -> Result<BTreeMap<usize, Running>> {
+        let wanted = self.claimed_tables()?;
+        let ended = |number: &usize| {
+            self.coordinator.summaries.get(number).is_some_and(|table| table.status != Status::Stopped)
+        };
+        let numbers: Vec<usize> = (0..self.flows.len()).filter(|number| !ended(number)).collect();
+        let decisions = numbers.into_iter().map(|number| Ok((number, self.planner(number).decide()?)));
+        let decisions: Vec<_> = decisions.collect::<Result<_>>()?;
+        self.record_run()?;
+        for connected in &mut self.targets {
+            let tables = TableEntries::all(&connected.entries).map(|entries| entries.target().to_owned());
+            for table in tables.filter(|table| !wanted.contains(&(connected.fence, table.clone()))).collect::<Vec<_>>()
+            {
+                connected.abandon(&table)?;
+            }
+        }
+        let mut loads = BTreeMap::new();
+        for (number, decision) in decisions {
+            match decision {
+                Decision::Finished(done) => self.summarise(number, Status::Done, done.counts, None),
+                Decision::Scheduled => {
+                    let table = &self.flows[number].table;
+                    self.notice(format!(
+                        "{table} was already loaded for this --at time, so it is passed over; use --again to repeat"
+                    ));
+                    self.summarise(number, Status::Skipped, Counts::default(), None);
+                }
+                Decision::Resume(load, progress) => drop(loads.insert(number, Running::new(load, progress))),
+                Decision::Start(start) => {
+                    let flow = &self.flows[number];
+                    self.targets[flow.pipeline].abandon(&flow.table)?;
+                    loads.insert(number, self.prepare(number, start)?);
+                }
+            }
+        }
+        Ok(loads)
+    }
+
+    /// The tables of this run, each with its ledger's fence.
+    fn claimed_tables(&mut self) -> Result<HashSet<(karez_core::Fence, String)>> {
+        let mut tables = HashSet::new();
+        for flow in &self.flows {
+            let connected = &mut self.targets[flow.pipeline];
+            if connected.target.ledger().is_some() && !tables.insert((connected.fence, flow.table.clone())) {
+                let error = Error::job(format!("two sinks write to {}", flow.table))
+                    .hint("list both inputs in one sink's `plugin_input`");
+                return Err(self.job.pipelines[flow.pipeline].sink.blame(error));
+            }
+        }
+        Ok(tables)
+    }
+
+    fn prepare(&mut self, number: usize, Start { load, mut forgetting, notices }: Start) -> Result<Running> {
+        notices.into_iter().for_each(|message| self.notice(message));
+        let connected = &mut self.targets[self.flows[number].pipeline];
+        forgetting.push(load.entry());
+        let commit = connected.commit_of(forgetting);
+        connected.target.prepare(&load.target, &commit)?;
+        Ok(Running::new(load, BTreeMap::new()))
+    }
+
+    fn rejected(&self) -> u64 {
+        self.coordinator.summaries.values().map(|table| table.counts.rows_rejected).sum()
+    }
+
+    fn note_counts(&mut self, loads: &BTreeMap<usize, Running>) {
+        loads.iter().for_each(|(&number, running)| self.summarise(number, Status::Stopped, running.counts, None));
+    }
+
+    /// Loads whose order matters go whole to one worker. Other splits go to whichever has least.
+    fn assignments(&self, loads: &BTreeMap<usize, Running>) -> Vec<Assignment> {
+        let workers = self.coordinator.host.workers();
+        let mut shares = vec![(0, BTreeMap::<usize, Task>::new()); workers];
+        for (&number, running) in loads {
+            let (load, pipeline) = (&running.load, self.flows[number].pipeline);
+            let spread =
+                load.target.parallel && matches!(load.target.delivery, Delivery::Unordered | Delivery::Numbered);
+            let mut chosen = None;
+            for (split, progress) in running.left() {
+                let lightest = || (0..workers).min_by_key(|&worker| shares[worker].0).expect("a worker");
+                let worker = *chosen.insert(chosen.filter(|_| !spread).unwrap_or_else(lightest));
+                let task = || Task {
+                    number,
+                    pipeline,
+                    fence: self.targets[pipeline].fence,
+                    load: load.clone(),
+                    splits: Vec::new(),
+                };
+                shares[worker].0 += 1 + load.splits[split].1.weight;
+                shares[worker].1.entry(number).or_insert_with(task).splits.push((split, progress));
+            }
+        }
+        shares.retain(|(_, tasks)| !tasks.is_empty());
+        let (settings, workers) = (&self.job.settings, shares.len());
+        let assignment = |(_, tasks): (u64, BTreeMap<usize, Task>)| Assignment {
+            job: self.name.into(),
+            times: self.run.times,
+            holder: self.coordinator.holder.clone(),
+            lanes: settings.lanes.div_ceil(workers),
+            workers,
+            may_reject: settings.max_rejected_rows.saturating_sub(self.rejected()),
+            tasks: tasks.into_values().collect(),
+        };
+        shares.into_iter().map(assignment).collect()
+    }
+
+    fn work(&mut self, loads: BTreeMap<usize, Running>) -> Result<BTreeMap<usize, Running>> {
+        self.note_counts(&loads);
+        let (assignments, events) = (self.assignments(&loads), self.coordinator.events.clone());
+        loads.iter().for_each(|(&number, running)| events(running.started(number)));
+        let tracker = Arc::new(Mutex::new(Tracker { loads, commits: 0, events }));
+        let shared = tracker.clone();
+        let reports: Reports = Arc::new(move |report| shared.lock().expect("no holder panics").note(report));
+        let (host, job, stop) = (self.coordinator.host, &self.job, self.coordinator.stop);
+        let ended: Vec<Result<()>> = std::thread::scope(|scope| {
+            let start = |assignment| scope.spawn(|| host.run(job, assignment, reports.clone(), stop));
+            let workers: Vec<_> = assignments.into_iter().map(start).collect();
+            workers
+                .into_iter()
+                .map(|worker| worker.join().unwrap_or_else(|_| Err(Error::internal("a lane panicked"))))
+                .collect()
+        });
+        let mut tracker = tracker.lock().expect("no holder panics");
+        let loads = std::mem::take(&mut tracker.loads);
+        self.coordinator.commits += tracker.commits;
+        self.note_counts(&loads);
+        ended.into_iter().collect::<Result<()>>()?;
+        if let Some(error) =
+            loads.values().filter_map(|running| running.error.as_ref()).find(|error| ends_attempt(error))
+        {
+            return Err(error.clone());
+        }
+        let max = self.job.settings.max_rejected_rows;
+        if self.rejected() > max {
+            let message = format!("{} rows were set aside, and `max_rejected_rows` allows {max}", self.rejected());
+            return Err(Error::new(Code::BadRow, message).hint("mend the rows, or raise `max_rejected_rows`"));
+        }
+        Ok(loads)
+    }
+
+    /// Returns the loads that must be done again. One table's failure leaves the others alone.
+    fn finish(&mut self, loads: BTreeMap<usize, Running>) -> Result<BTreeMap<usize, Running>> {
+        let mut again = BTreeMap::new();
+        for (number, running) in loads {
+            let outcome = match &running.error {
+                Some(error) => Err(error.clone()),
+                None if self.coordinator.stop.is_requested() => continue,
+                None if running.left().next().is_some() => {
+                    Err(Error::new(Code::Worker, "a worker was stopped before its end"))
+                }
+                None => self.finish_table(number, &running),
+            };
+            match outcome {
+                Ok(None) => self.summarise(number, Status::Done, running.counts, None),
+                Ok(Some(redo)) => drop(again.insert(number, redo)),
+                Err(error) if ends_attempt(&error) => return Err(error),
+                Err(error) => self.summarise(number, Status::Failed, running.counts, Some(error)),
+            }
+        }
+        Ok(again)
+    }
+
+    fn finish_table(&mut self, number: usize, running: &Running) -> Result<Option<Running>> {
+        let (load, flow) = (&running.load, &self.flows[number]);
+        (self.coordinator.events)(Event::TableFinishing { load: number, table: flow.table.clone() });
+        let (connected, source) = (&mut self.targets[flow.pipeline], &load.inputs[0].table.name);
+        let mut done = Done {
+            run: self.run.id.clone(),
+            finished_at: Timestamp::now(),
+            fingerprint: load.fingerprint.clone(),
+            appended: load.target.appends,
+            sources: source_names(&load.inputs),
+            identity: connected.target.state(source)?.identity,
+            counts: running.counts,
+        };
+        let removal = load.removal(&running.progress);
+        let commit =
+            connected.commit_of([removal.clone(), load.memo_entries(), done.entries(&flow.table, &self.run)].concat());
+        let Finish::Redo { care, reason } =
+            connected.target.finish(&load.target, running.counts.rows_written, &commit)?
+        else {
+            // A table that the load has made had no identity before.
+            if load.target.appends && done.identity.is_none() {
+                done.identity = connected.target.state(source)?.identity;
+                done.identity.iter().try_for_each(|_| connected.record(done.entries(&flow.table, &self.run)))?;
+            }
+            return Ok(None);
+        };
+        if care <= load.care {
+            return Err(Error::new(Code::Target, format!("{} cannot take the load: {reason}", flow.table)));
+        }
+        let commit = connected.commit_of(removal);
+        connected.target.abandon(&load.target, &commit)?;
+        connected.read()?;
+        self.notice(format!("{} is loaded again, more slowly: {reason}", load.target.name));
+        let start = self.planner(number).start(care)?;
+        self.prepare(number, start).map(Some)
+    }
+}

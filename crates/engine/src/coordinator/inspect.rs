@@ -1,0 +1,149 @@
+//! What `karez check` and `karez state` do.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use karez_core::{Error, Result, Schema, TableName, names};
+use serde::Serialize;
+
+use super::plan::{Decision, Planner};
+use super::survey::Survey;
+use super::targets::{self, Connected};
+use super::{RunOptions, new_holder};
+use crate::state::{Progress, TableEntries, source_names};
+use crate::{Build, Counts, Times};
+
+/// What the next run would do with one table.
+#[derive(Debug, Serialize)]
+pub struct TablePlan {
+    pub table: String,
+    pub sources: Vec<String>,
+    pub action: String,
+    pub schema: Schema,
+    pub splits: usize,
+    pub bytes: u64,
+    pub statements: Vec<String>,
+    pub notices: Vec<String>,
+}
+
+/// The job's name, and the plan of each table.
+pub fn check(build: Build, options: &RunOptions) -> Result<(String, Vec<TablePlan>)> {
+    let template = build(None)?;
+    let Survey { job, run, mut targets, flows, .. } = Survey::take(build, &template, options, &new_holder(), None)?;
+    let mut plans = Vec::new();
+    for flow in &flows {
+        let connected = &mut targets[flow.pipeline];
+        let (action, load, notices) = match (Planner { job: &job, run: &run, flow, connected }).decide()? {
+            Decision::Finished(_) => ("nothing: the interrupted run has finished it".into(), None, Vec::new()),
+            Decision::Scheduled => ("nothing: it was loaded for this --at time".into(), None, Vec::new()),
+            Decision::Resume(load, _) => (format!("resume: {}", load.target.summary), Some(load), Vec::new()),
+            Decision::Start(start) => (start.load.target.summary.clone(), Some(start.load), start.notices),
+        };
+        plans.push(TablePlan {
+            table: flow.table.clone(),
+            sources: source_names(&flow.inputs),
+            action,
+            splits: load.as_ref().map_or(0, |load| load.splits.len()),
+            bytes: load.as_ref().map_or(0, |load| load.total_weight()),
+            statements: load.as_ref().map_or(Ok(Vec::new()), |load| connected.target.explain(&load.target))?,
+            schema: load.map(|load| load.target.schema).unwrap_or_default(),
+            notices,
+        });
+    }
+    Ok((template.name, plans))
+}
+
+#[derive(Debug, Serialize)]
+pub struct TableState {
+    pub table: String,
+    pub sources: Vec<String>,
+    /// `unfinished`, `done`, or `to reload`.
+    pub state: &'static str,
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// Of an unfinished load.
+    pub percent: Option<u64>,
+    pub finished_at: Option<Timestamp>,
+}
+
+/// Connects to the sinks alone: the state can be read and removed when the source is long gone.
+fn connect(build: Build) -> Result<(String, Vec<Connected>)> {
+    let name = build(None)?.name;
+    let job = build(Some(Times { at: Timestamp::now(), last_success: None }))?;
+    let mut targets = targets::connect(&job, &name, &new_holder())?;
+    // Sinks that share a ledger show the same entries, among them the last claim's, which is unique.
+    let mut seen = HashSet::new();
+    targets.retain(|connected| !connected.entries.is_empty() && seen.insert(karez_core::digest(&connected.entries)));
+    Ok((name, targets))
+}
+
+fn table_states(connected: &Connected) -> Result<Vec<TableState>> {
+    let state_of = |entries: TableEntries| {
+        let (table, done) = (entries.target().to_owned(), entries.done()?);
+        let finished_at = done.as_ref().map(|done| done.finished_at);
+        Ok(match entries.load()? {
+            Some((load, progress)) => {
+                let (counts, weight) = Progress::total(&progress);
+                let percent = Some((weight * 100).checked_div(load.total_weight()).unwrap_or(100));
+                TableState {
+                    table,
+                    sources: source_names(&load.inputs),
+                    state: "unfinished",
+                    counts,
+                    percent,
+                    finished_at,
+                }
+            }
+            None => {
+                let (sources, counts) = done.map(|done| (done.sources, done.counts)).unwrap_or_default();
+                let state = if entries.wants_reload() { "to reload" } else { "done" };
+                TableState { table, sources, state, counts, percent: None, finished_at }
+            }
+        })
+    };
+    TableEntries::all(&connected.entries).map(state_of).collect()
+}
+
+/// The job's name, and the state of each table that its ledgers know.
+pub fn show_state(build: Build) -> Result<(String, Vec<TableState>)> {
+    let (name, targets) = connect(build)?;
+    let states = targets.iter().map(table_states).collect::<Result<Vec<_>>>()?;
+    Ok((name, states.into_iter().flatten().collect()))
+}
+
+/// Marks tables for a reload, and returns them. `only` names a target table or one of its sources.
+pub fn reset_state(build: Build, only: Option<&str>) -> Result<Vec<String>> {
+    let (mut known, mut reset) = (Vec::new(), Vec::new());
+    for mut connected in connect(build)?.1 {
+        let mut tables = table_states(&connected)?;
+        known.extend(tables.iter().map(|state| state.table.clone()));
+        let is_named = |name: &String| only.is_none_or(|only| TableName::parse(name).answers_to(only));
+        tables.retain(|state| is_named(&state.table) || state.sources.iter().any(is_named));
+        if !tables.is_empty() {
+            connected.claim(false)?;
+        }
+        for TableState { table, .. } in tables {
+            connected.abandon(&table)?;
+            connected.record(vec![TableEntries::of(&connected.entries, &table).reload_mark()])?;
+            reset.push(table);
+        }
+    }
+    match only {
+        Some(only) if reset.is_empty() => Err(Error::job(format!("the ledger knows no table \"{only}\" of this job"))
+            .hint(names::suggest(only, known.iter().map(String::as_str)))),
+        _ => Ok(reset),
+    }
+}
+
+/// Removes the job's entries, rejected rows and stages. Returns whether there were any.
+pub fn drop_state(build: Build) -> Result<bool> {
+    let mut targets = connect(build)?.1;
+    for connected in &mut targets {
+        connected.claim(false)?;
+        for state in table_states(connected)? {
+            connected.abandon(&state.table)?;
+        }
+        connected.target.ledger().map_or(Ok(()), |ledger| ledger.erase())?;
+    }
+    Ok(!targets.is_empty())
+}

@@ -1,0 +1,107 @@
+//! The coordinator claims the job, plans, hands splits to workers, and finishes each table.
+
+mod attempt;
+mod inspect;
+mod plan;
+mod survey;
+mod targets;
+mod tracker;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use attempt::Attempt;
+pub use inspect::{TablePlan, TableState, check, drop_state, reset_state, show_state};
+use jiff::Timestamp;
+use karez_core::{Code, Holder, Result};
+
+use crate::state::Run;
+use crate::{Build, Event, Events, Host, Outcome, Status, Stop, TableSummary};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone, Default)]
+pub struct RunOptions {
+    /// The scheduled time, where the user gave one.
+    pub at: Option<Timestamp>,
+    /// Repeat what would otherwise be passed over as done.
+    pub again: bool,
+}
+
+/// What a run keeps from one attempt to the next.
+struct Coordinator<'a> {
+    build: Build<'a>,
+    options: &'a RunOptions,
+    host: &'a dyn Host,
+    events: &'a Events,
+    stop: &'a Stop,
+    holder: Holder,
+    /// The sinks whose ledgers this process has claimed.
+    claimed: usize,
+    run: Option<Run>,
+    /// By load.
+    summaries: BTreeMap<usize, TableSummary>,
+    commits: u64,
+}
+
+fn new_id() -> String {
+    format!("{:016x}", fastrand::u64(..))
+}
+
+fn new_holder() -> Holder {
+    Holder { process: new_id(), attempt: 0 }
+}
+
+/// Runs a job to its end.
+pub fn run(build: Build, options: &RunOptions, host: &dyn Host, events: &Events, stop: &Stop) -> Outcome {
+    let started = Instant::now();
+    let mut coordinator = Coordinator {
+        build,
+        options,
+        host,
+        events,
+        stop,
+        holder: new_holder(),
+        claimed: 0,
+        run: None,
+        summaries: BTreeMap::new(),
+        commits: 0,
+    };
+    let result = coordinator.attempt_with_retries();
+    let tables: Vec<TableSummary> = coordinator.summaries.into_values().collect();
+    let error = result.err().or_else(|| tables.iter().find_map(|table| table.error.clone()));
+    let status = match &error {
+        Some(_) => Status::Failed,
+        None if coordinator.run.is_some_and(|run| run.finished) => Status::Done,
+        None => Status::Stopped,
+    };
+    let blame = error.as_ref().map(|error| error.code.blame());
+    Outcome { status, seconds: started.elapsed().as_secs_f64(), tables, error, blame }
+}
+
+impl Coordinator<'_> {
+    fn attempt_with_retries(&mut self) -> Result<()> {
+        let template = (self.build)(None)?;
+        let mut retries = 0;
+        loop {
+            let commits = self.commits;
+            let Err(error) = Attempt::run(self, &template) else { return Ok(()) };
+            // A source that keeps changing makes commits that lead nowhere.
+            if self.commits > commits && error.code != Code::SourceChanged {
+                retries = 0;
+            }
+            if !error.code.retry_can_help() || retries >= template.settings.retry_times || self.stop.is_requested() {
+                return Err(error);
+            }
+            let interval = template.settings.retry_interval;
+            let wait = interval.saturating_mul(1 << retries.min(20)).min(LONGEST_WAIT.max(interval));
+            retries += 1;
+            (self.events)(Event::Retrying { retry: retries, wait_seconds: wait.as_secs_f64(), error: error.clone() });
+            self.stop.sleep_until(Instant::now() + wait);
+            if self.stop.is_requested() {
+                return Err(error);
+            }
+            self.holder.attempt += 1;
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Decides what each target table needs in this run. Nothing here changes anything.
+
+use std::collections::BTreeMap;
+
+use karez_core::{Care, Entry, Error, LoadRequest, Memo, PlanRequest, Result, Schema, TargetState, digest};
+
+use super::new_id;
+use super::survey::Flow;
+use super::targets::Connected;
+use crate::state::{Done, Fingerprint, Input, Load, Progress, Run, TableEntries};
+use crate::worker::MAX_SPLITS;
+use crate::{Job, transform};
+
+pub enum Decision {
+    /// This run has loaded it already.
+    Finished(Done),
+    /// A finished run had the same scheduled time.
+    Scheduled,
+    Resume(Load, BTreeMap<usize, Progress>),
+    Start(Start),
+}
+
+pub struct Start {
+    pub load: Load,
+    /// Removes history that no longer describes the table.
+    pub forgetting: Vec<Entry>,
+    pub notices: Vec<String>,
+}
+
+pub struct Planner<'a> {
+    pub job: &'a Job,
+    pub run: &'a Run,
+    pub flow: &'a Flow,
+    pub connected: &'a mut Connected,
+}
+
+/// What is known of a table before its load is planned.
+struct Facts {
+    fingerprint: Fingerprint,
+    state: TargetState,
+    /// The ledger's history of the table still describes it.
+    history_holds: bool,
+    reload: bool,
+}
+
+impl Planner<'_> {
+    pub fn decide(&mut self) -> Result<Decision> {
+        let facts = self.facts()?;
+        let entries = TableEntries::of(&self.connected.entries, &self.flow.table);
+        let mut notice = None;
+        if let Some((load, progress)) = entries.load()? {
+            let reason = if load.fingerprint.data != facts.fingerprint.data {
+                "its source has changed"
+            } else if load.fingerprint.options != facts.fingerprint.options {
+                "the job has changed"
+            } else if !self.connected.target.can_resume(&load.target)? {
+                "the target has changed"
+            } else {
+                return Ok(Decision::Resume(load, progress));
+            };
+            notice = Some(format!("the unfinished load of {} starts over, because {reason}", self.flow.table));
+        } else if let Some(done) = entries.done()?.filter(|_| facts.history_holds) {
+            // An edit elsewhere in the job must not append a finished table again.
+            let same = done.fingerprint == facts.fingerprint
+                || (done.appended && done.fingerprint.data == facts.fingerprint.data);
+            if done.run == self.run.id && same {
+                return Ok(Decision::Finished(done));
+            }
+            if done.run != self.run.id
+                && self.run.scheduled
+                && !self.run.again
+                && entries.was_loaded_for(self.run.times.at)
+            {
+                return Ok(Decision::Scheduled);
+            }
+        }
+        let mut start = self.start_with(facts, Care::Fast)?;
+        start.notices.extend(notice);
+        Ok(Decision::Start(start))
+    }
+
+    pub fn start(&mut self, care: Care) -> Result<Start> {
+        let facts = self.facts()?;
+        self.start_with(facts, care)
+    }
+
+    fn facts(&mut self) -> Result<Facts> {
+        let (job, flow) = (self.job, self.flow);
+        let sink = &job.pipelines[flow.pipeline].sink;
+        let state = self.connected.target.state(&flow.inputs[0].table.name).map_err(|error| sink.blame(error))?;
+        let entries = TableEntries::of(&self.connected.entries, &flow.table);
+        let reload = entries.wants_reload();
+        // A table that was emptied keeps its history, but not one that was dropped, even if it was made again.
+        let same_table = |done: Done| state.identity.is_some() && done.identity == state.identity;
+        let history_holds = !reload && (state.has_rows || entries.done()?.is_some_and(same_table));
+        let (mut data, mut options) = (Vec::new(), vec![sink.digest.clone(), digest(&(reload, self.run.again))]);
+        for input in &flow.inputs {
+            let source = &job.sources[input.route.source];
+            data.push(source.inner.fingerprint(&input.table).map_err(|error| source.blame(error))?);
+            options.extend([source.digest.clone(), digest(input)]);
+            options.extend(input.route.transforms.iter().map(|&index| job.transforms[index].digest.clone()));
+        }
+        Ok(Facts {
+            fingerprint: Fingerprint { data: digest(&data), options: digest(&options) },
+            state,
+            history_holds,
+            reload,
+        })
+    }
+
+    /// The columns that reach the sink. Text without a declared type gets one only where the target has none.
+    fn schema(&self, state: &TargetState) -> Result<Schema> {
+        let schema_of = |input: &Input| {
+            let source = &self.job.sources[input.route.source];
+            let infer = input.table.untyped && !state.typed;
+            let schema = if infer { source.inner.infer(&input.table)? } else { input.table.schema.clone() };
+            Ok(transform::bind(self.job, input, &schema)?.0)
+        };
+        let first = schema_of(&self.flow.inputs[0])?;
+        for input in &self.flow.inputs[1..] {
+            let other = transform::bind(self.job, input, &input.table.schema)?.0;
+            if other.columns.len() != first.columns.len() || first.names().any(|name| other.find(name).is_none()) {
+                let (a, b) = (&self.flow.inputs[0].table.name, &input.table.name);
+                return Err(Error::option(
+                    "table",
+                    format!("{a} and {b} both go to {}, but their columns differ", self.flow.table),
+                )
+                .hint("write `table = \"${table_name}\"` to keep them apart, or align them with a FieldMapper"));
+            }
+        }
+        Ok(first)
+    }
+
+    fn removals(&self) -> Result<bool> {
+        self.flow.inputs.iter().try_fold(false, |found, input| {
+            let (_, steps) = transform::bind(self.job, input, &input.table.schema)?;
+            Ok(found || input.table.ops.iter().any(|&op| op.removes() && steps.iter().all(|step| step.passes(op))))
+        })
+    }
+
+    fn start_with(&mut self, facts: Facts, care: Care) -> Result<Start> {
+        let (job, flow, id) = (self.job, self.flow, new_id());
+        let sink = &job.pipelines[flow.pipeline].sink;
+        let request = LoadRequest {
+            id: &id,
+            source: &flow.inputs[0].table.name,
+            schema: &self.schema(&facts.state).map_err(|error| sink.blame(error))?,
+            removals: self.removals()?,
+            reload: facts.reload,
+            care,
+        };
+        let target = self.connected.target.plan(&request).map_err(|error| sink.blame(error))?;
+        let entries = TableEntries::of(&self.connected.entries, &flow.table);
+        let forgetting = if facts.history_holds { Vec::new() } else { entries.forgetting() };
+        let appended = if facts.history_holds && !self.run.again { entries.memo() } else { Memo::new() };
+        let seed = u64::from_str_radix(&self.run.id, 16).unwrap_or_default();
+        let request = PlanRequest { lanes: job.settings.lanes, seed, appended: target.appends.then_some(&appended) };
+        let (mut splits, mut memo, mut notices) = (Vec::new(), Memo::new(), target.notices.clone());
+        for (index, input) in flow.inputs.iter().enumerate() {
+            let source = &job.sources[input.route.source];
+            let plan = source.inner.plan(&input.table, &request).map_err(|error| source.blame(error))?;
+            splits.extend(plan.splits.into_iter().map(|split| (index, split)));
+            memo.extend(plan.memo);
+            notices.extend(plan.notices);
+        }
+        if splits.len() > MAX_SPLITS {
+            return Err(Error::job(format!("{} has more splits than the limit of {MAX_SPLITS}", flow.table)));
+        }
+        let load = Load { id, care, fingerprint: facts.fingerprint, inputs: flow.inputs.clone(), target, splits, memo };
+        Ok(Start { load, forgetting, notices })
+    }
+}

@@ -1,0 +1,73 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use karez_core::{Error, Result, Sink, Source};
+use serde::{Deserialize, Serialize};
+
+use crate::transform::Transform;
+
+/// What time macros see.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Times {
+    pub at: Timestamp,
+    pub last_success: Option<Timestamp>,
+}
+
+/// Builds the job for a run's times. A resumed run keeps its times, which only the ledger knows, so the job is first
+/// built without any, to find that ledger.
+pub type Build<'a> = &'a (dyn Fn(Option<Times>) -> Result<Job> + Sync);
+
+pub struct Job {
+    pub name: String,
+    pub settings: Settings,
+    pub sources: Vec<Plugin<dyn Source>>,
+    pub transforms: Vec<Plugin<dyn Transform>>,
+    pub pipelines: Vec<Pipeline>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub lanes: usize,
+    pub checkpoint_interval: Duration,
+    pub retry_times: u32,
+    pub retry_interval: Duration,
+    pub rows_per_second: Option<u64>,
+    pub bytes_per_second: Option<u64>,
+    pub max_rejected_rows: u64,
+}
+
+pub struct Plugin<T: ?Sized> {
+    pub inner: Box<T>,
+    /// Differs when its options do.
+    pub digest: String,
+    pub max_lanes: Option<usize>,
+    /// Points an error at the plugin's place in the job file.
+    pub locate: Arc<dyn Fn(Error) -> Error + Send + Sync>,
+}
+
+impl<T: ?Sized> Plugin<T> {
+    /// Gives a line to faults that lie in the job file.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        if error.code == karez_core::Code::Job || error.option.is_some() { (self.locate)(error) } else { error }
+    }
+}
+
+/// A sink and all that flows into it. Each sink has its own ledger, so each reads its sources for itself.
+pub struct Pipeline {
+    pub sink: Plugin<dyn Sink>,
+    pub routes: Vec<Route>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Route {
+    pub source: usize,
+    pub transforms: Vec<usize>,
+}
+
+impl Job {
+    pub fn addresses(&self) -> Vec<String> {
+        let sources = self.sources.iter().flat_map(|source| source.inner.addresses());
+        sources.chain(self.pipelines.iter().filter_map(|pipeline| pipeline.sink.inner.address())).collect()
+    }
+}

@@ -1,0 +1,230 @@
+//! The ledger's entries. Their JSON is a stored format: see `LEDGER_FORMAT`.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use jiff::Timestamp;
+use karez_core::{Care, Entries, Entry, Memo, Result, SourceTable, Split, TargetPlan, from_json, to_json};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Route, Times};
+
+const RUN: &str = "run";
+const LOAD: &str = "load";
+const DONE: &str = "done";
+const RELOAD: &str = "reload";
+const SPLIT: &str = "split:";
+const MEMO: &str = "memo:";
+const AT: &str = "at:";
+
+/// The job's latest run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub id: String,
+    pub times: Times,
+    /// The time came from `--at`, so the run is not repeated for it.
+    pub scheduled: bool,
+    pub again: bool,
+    pub finished: bool,
+    /// Its addresses and target tables, by which another job of the same name is told apart.
+    pub places: Vec<String>,
+}
+
+impl Run {
+    pub fn read(entries: &Entries) -> Result<Option<Self>> {
+        TableEntries::of(entries, "").get(RUN)
+    }
+
+    pub fn entry(&self) -> Entry {
+        put("", RUN, self)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Input {
+    pub route: Route,
+    pub table: SourceTable,
+}
+
+/// The plan of an unfinished load of one target table.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Load {
+    pub id: String,
+    pub care: Care,
+    pub fingerprint: Fingerprint,
+    pub inputs: Vec<Input>,
+    pub target: TargetPlan,
+    /// In source order, each with the position of its input.
+    pub splits: Vec<(usize, Split)>,
+    pub memo: Memo,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub data: String,
+    pub options: String,
+}
+
+impl Load {
+    pub fn entry(&self) -> Entry {
+        put(&self.target.name, LOAD, self)
+    }
+
+    pub fn memo_entries(&self) -> Vec<Entry> {
+        let entry = |(key, value): (&String, &String)| Entry {
+            target: self.target.name.clone(),
+            key: format!("{MEMO}{key}"),
+            value: Some(value.clone()),
+        };
+        self.memo.iter().map(entry).collect()
+    }
+
+    /// Removes the plan and its positions.
+    pub fn removal(&self, progress: &BTreeMap<usize, Progress>) -> Vec<Entry> {
+        let keys = progress.keys().map(|split| format!("{SPLIT}{split}")).chain([LOAD.into()]);
+        keys.map(|key| remove(&self.target.name, &key)).collect()
+    }
+
+    pub fn total_weight(&self) -> u64 {
+        self.splits.iter().map(|(_, split)| split.weight).sum()
+    }
+}
+
+pub fn source_names(inputs: &[Input]) -> Vec<String> {
+    inputs.iter().map(|input| input.table.name.to_string()).collect()
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    pub rows_read: u64,
+    /// Rows that the target took, also those that a later one of the same key replaced.
+    pub rows_written: u64,
+    pub rows_rejected: u64,
+    /// Records with no value at all, which are passed over.
+    pub rows_empty: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.rows_read += other.rows_read;
+        self.rows_written += other.rows_written;
+        self.rows_rejected += other.rows_rejected;
+        self.rows_empty += other.rows_empty;
+    }
+}
+
+/// How far one split is committed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Progress {
+    pub position: Option<String>,
+    pub done: bool,
+    pub weight: u64,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+impl Progress {
+    pub fn entry(&self, target: &str, split: usize) -> Entry {
+        put(target, &format!("{SPLIT}{split}"), self)
+    }
+
+    /// The counts and the weight of all.
+    pub fn total(all: &BTreeMap<usize, Self>) -> (Counts, u64) {
+        all.values().fold((Counts::default(), 0), |(mut counts, weight), progress| {
+            counts += progress.counts;
+            (counts, weight + progress.weight)
+        })
+    }
+}
+
+/// A table's latest finished load.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Done {
+    pub run: String,
+    pub finished_at: Timestamp,
+    pub fingerprint: Fingerprint,
+    pub appended: bool,
+    pub sources: Vec<String>,
+    /// Of the table that took the rows.
+    pub identity: Option<String>,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+impl Done {
+    pub fn entries(&self, target: &str, run: &Run) -> Vec<Entry> {
+        let scheduled = run.scheduled.then(|| put(target, &format!("{AT}{}", run.times.at), &run.id));
+        [put(target, DONE, self), remove(target, RELOAD)].into_iter().chain(scheduled).collect()
+    }
+}
+
+/// One target table's entries.
+#[derive(Clone, Copy)]
+pub struct TableEntries<'a> {
+    target: &'a str,
+    entries: Option<&'a BTreeMap<String, String>>,
+}
+
+impl<'a> TableEntries<'a> {
+    pub fn of(entries: &'a Entries, target: &'a str) -> Self {
+        Self { target, entries: entries.get(target) }
+    }
+
+    pub fn all(entries: &'a Entries) -> impl Iterator<Item = Self> {
+        entries.keys().filter(|target| !target.is_empty()).map(|target| Self::of(entries, target))
+    }
+
+    pub fn target(self) -> &'a str {
+        self.target
+    }
+
+    fn get<T: DeserializeOwned>(self, key: &str) -> Result<Option<T>> {
+        self.entries.and_then(|entries| entries.get(key)).map(|json| from_json(json)).transpose()
+    }
+
+    fn under(self, prefix: &'static str) -> impl Iterator<Item = (&'a str, &'a String)> {
+        self.entries.into_iter().flatten().filter_map(move |(key, value)| Some((key.strip_prefix(prefix)?, value)))
+    }
+
+    pub fn load(self) -> Result<Option<(Load, BTreeMap<usize, Progress>)>> {
+        let progress = self.under(SPLIT).map(|(split, json)| Ok((from_json(split)?, from_json(json)?)));
+        let progress = progress.collect::<Result<_>>()?;
+        Ok(self.get(LOAD)?.map(|load| (load, progress)))
+    }
+
+    pub fn done(self) -> Result<Option<Done>> {
+        self.get(DONE)
+    }
+
+    pub fn memo(self) -> Memo {
+        self.under(MEMO).map(|(key, value)| (key.into(), value.clone())).collect()
+    }
+
+    pub fn was_loaded_for(self, at: Timestamp) -> bool {
+        self.entries.is_some_and(|entries| entries.contains_key(&format!("{AT}{at}")))
+    }
+
+    pub fn wants_reload(self) -> bool {
+        self.entries.is_some_and(|entries| entries.contains_key(RELOAD))
+    }
+
+    pub fn reload_mark(self) -> Entry {
+        put(self.target, RELOAD, &true)
+    }
+
+    /// Removes what says that rows are in the table.
+    pub fn forgetting(self) -> Vec<Entry> {
+        let keys = self.entries.into_iter().flat_map(BTreeMap::keys);
+        let history = keys.filter(|key| key.starts_with(MEMO) || key.starts_with(AT) || *key == DONE);
+        history.map(|key| remove(self.target, key)).collect()
+    }
+}
+
+fn put(target: &str, key: &str, value: &impl Serialize) -> Entry {
+    Entry { target: target.into(), key: key.into(), value: Some(to_json(value)) }
+}
+
+fn remove(target: &str, key: &str) -> Entry {
+    Entry { target: target.into(), key: key.into(), value: None }
+}

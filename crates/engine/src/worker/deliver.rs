@@ -1,0 +1,202 @@
+//! A lane's writing half: it writes windows, finds the rows that the target refuses, and commits.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::mpsc::{Receiver, sync_channel};
+
+use karez_core::{BadRow, Batch, Commit, Delivery, Result, TargetPlan, Writer, Written};
+
+use super::fold::fold;
+use super::read::{Window, WindowFiller};
+use super::rejects::{self, Rejects};
+use super::{Report, SPLIT_SHIFT, Share, Worker};
+use crate::state::Progress;
+
+/// Fewer rows than this are not worth a connection of their own.
+const ROWS_PER_PART: usize = 2000;
+const MAX_WAITING_REJECTS: usize = 1000;
+
+/// Moves splits of one share until none is left.
+pub(super) fn carry(worker: &Worker, share: &Share, writers: &mut Vec<Box<dyn Writer>>) -> Result<()> {
+    let (sender, windows) = sync_channel(0);
+    let load = &share.task.load;
+    let mut delivery = Lane {
+        worker,
+        share,
+        plan: &load.target,
+        writers,
+        opened: 0,
+        rejects: Rejects::new(worker, load),
+        uncommitted: BTreeMap::new(),
+        refused: BTreeMap::new(),
+    };
+    std::thread::scope(|scope| {
+        let reading = scope.spawn(|| WindowFiller::new(worker, share, sender).run());
+        let delivered = delivery.deliver(windows);
+        delivered.and(reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })?;
+    if !load.target.atomic
+        || delivery.uncommitted.values().filter(|split| split.done).count() == share.task.splits.len()
+    {
+        return delivery.commit();
+    }
+    // Stopped halfway through a load that commits once.
+    writers.clear();
+    Ok(())
+}
+
+struct Lane<'a> {
+    worker: &'a Worker<'a>,
+    share: &'a Share,
+    plan: &'a TargetPlan,
+    writers: &'a mut Vec<Box<dyn Writer>>,
+    /// How many of the writers have turned to this table.
+    opened: usize,
+    rejects: Rejects<'a>,
+    uncommitted: BTreeMap<usize, Progress>,
+    /// The rows of each split that the target has refused, which the reader counts as written.
+    refused: BTreeMap<usize, u64>,
+}
+
+impl Lane<'_> {
+    fn deliver(&mut self, windows: Receiver<Window>) -> Result<()> {
+        // Connecting overlaps with reading the first window.
+        self.open(1)?;
+        for mut window in windows {
+            window.bad_rows.sort_by_key(|row| row.origin);
+            window.bad_rows.into_iter().try_for_each(|row| self.rejects.add(row))?;
+            let rows: usize = window.batches.iter().map(Batch::len).sum();
+            let parts = (rows / ROWS_PER_PART).min(self.share.fan_out);
+            if rows > 0 && !(parts > 1 && self.write_spread(&window.batches, parts)?) {
+                self.write_in_order(&window.batches)?;
+            }
+            self.uncommitted.append(&mut window.splits);
+            (self.worker.reports)(Report::Sent {
+                load: self.share.task.number,
+                rows: rows as u64,
+                weight: window.weight,
+            });
+            let due = window.commit_due
+                || self.plan.delivery == Delivery::ByKey
+                || self.rejects.waiting() > MAX_WAITING_REJECTS;
+            if due && !self.plan.atomic {
+                self.commit()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, writers: usize) -> Result<()> {
+        while self.opened < writers {
+            if self.writers.len() == self.opened {
+                self.writers
+                    .push(self.worker.job.pipelines[self.share.task.pipeline].sink.inner.writer(&self.worker.session)?);
+            }
+            self.writers[self.opened].open(self.plan)?;
+            self.opened += 1;
+        }
+        Ok(())
+    }
+
+    /// Writes a folded window over several connections, and returns whether all of it was taken.
+    ///
+    /// Each key is in one part, and all parts commit before the next window begins, so no key's order can change.
+    /// The position follows in its own commit: writing a window again does no harm.
+    fn write_spread(&mut self, batches: &[Batch], parts: usize) -> Result<bool> {
+        self.open(parts)?;
+        let commit = Commit { fence: self.share.task.fence, ..Commit::default() };
+        let write = |writer: &mut Box<dyn Writer>, part: Vec<Batch>| {
+            let written = writer.write(&part)?;
+            writer.commit(&commit).map(|()| matches!(written, Written::Accepted))
+        };
+        let parts = divide(&fold(batches, &self.plan.schema), parts);
+        std::thread::scope(|scope| {
+            let running: Vec<_> =
+                self.writers.iter_mut().zip(parts).map(|(writer, part)| scope.spawn(|| write(writer, part))).collect();
+            let results =
+                running.into_iter().map(|part| part.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            Ok(results.collect::<Result<Vec<bool>>>()?.into_iter().all(|accepted| accepted))
+        })
+    }
+
+    /// Halves whatever the target refuses, until the rows at fault stand alone.
+    fn write_in_order(&mut self, batches: &[Batch]) -> Result<()> {
+        let shaped: Cow<[Batch]> = match self.plan.delivery {
+            Delivery::Unordered | Delivery::InOrder => batches.into(),
+            Delivery::Numbered => batches.iter().map(numbered).collect(),
+            Delivery::ByKey => fold(batches, &self.plan.schema).into(),
+        };
+        let Written::Refused(reason) = self.writers[0].write(&shaped)? else { return Ok(()) };
+        drop(shaped);
+        let halves = divide(batches, 2);
+        if halves.len() > 1 {
+            return halves.iter().try_for_each(|half| self.write_in_order(half));
+        }
+        let (batch, row) = (&batches[0], batches[0].len() - 1);
+        *self.refused.entry((batch.origins[row] >> SPLIT_SHIFT) as usize).or_default() += batch.len() as u64;
+        self.rejects.add(BadRow {
+            origin: batch.origins[row],
+            column: None,
+            reason: format!("{} refuses the row: {reason}", self.plan.name),
+            hint: Some("mend the row or the table".into()),
+            record: batch.row_as_json(&self.plan.schema, row),
+        })
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let mut splits = std::mem::take(&mut self.uncommitted);
+        if splits.is_empty() {
+            return Ok(());
+        }
+        for (split, progress) in &mut splits {
+            let refused = self.refused.get(split).copied().unwrap_or(0);
+            progress.counts.rows_written -= refused;
+            progress.counts.rows_rejected += refused;
+        }
+        let task = &self.share.task;
+        let mut entries: Vec<_> =
+            splits.iter().map(|(&split, progress)| progress.entry(&self.plan.name, split)).collect();
+        if self.plan.atomic {
+            // This commit is the one that makes the rows visible.
+            entries.extend(task.load.memo_entries());
+        }
+        let commit = Commit { fence: task.fence, entries, rejected: self.rejects.take()? };
+        self.writers[0].commit(&commit)?;
+        for row in &commit.rejected {
+            (self.worker.reports)(Report::Rejected {
+                load: task.number,
+                location: row.location.clone(),
+                reason: rejects::describe(row),
+            });
+        }
+        (self.worker.reports)(Report::Committed { load: task.number, splits });
+        Ok(())
+    }
+}
+
+fn numbered(batch: &Batch) -> Batch {
+    let mut numbered = batch.clone();
+    numbered.columns.push(batch.origin_column());
+    numbered
+}
+
+/// Cuts rows into at most `parts` stretches of about equal length, never between the two images of an update.
+fn divide(batches: &[Batch], parts: usize) -> Vec<Vec<Batch>> {
+    let size = (batches.iter().map(Batch::len).sum::<usize>() / parts).max(1);
+    let (mut divided, mut room) = (Vec::<Vec<Batch>>::new(), 0);
+    for batch in batches {
+        let mut start = 0;
+        while start < batch.len() {
+            if room == 0 {
+                divided.push(Vec::new());
+                room = if divided.len() == parts { usize::MAX } else { size };
+            }
+            let mut end = batch.len().min(start.saturating_add(room));
+            end += usize::from(batch.pairs_with_next(end - 1));
+            room = room.saturating_sub(end - start);
+            divided.last_mut().expect("pushed above").push(batch.slice(start..end));
+            start = end;
+        }
+    }
+    divided
+}

@@ -1,0 +1,66 @@
+//! Workers as child processes. The order goes in on standard input, so no password is in a process list; reports
+//! come back as JSON lines. A further line asks for a stop, and the end of the input means that the coordinator died.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use karez_core::{Code, Error, Result, from_json, to_json};
+use karez_engine::{Assignment, Host, Job, Reports, Stop};
+use karez_job::JobFile;
+
+use crate::{assemble, terminal};
+
+pub struct Processes<'a> {
+    pub file: &'a JobFile,
+    pub count: usize,
+}
+
+fn lost(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::Worker, format!("a worker process failed: {cause}"))
+}
+
+impl Host for Processes<'_> {
+    fn workers(&self) -> usize {
+        self.count
+    }
+
+    fn run(&self, _: &Job, assignment: Assignment, reports: Reports, stop: &Stop) -> Result<()> {
+        let program = std::env::current_exe().map_err(lost)?;
+        let mut child =
+            Command::new(program).arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(lost)?;
+        let (mut input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        let relayed = std::thread::scope(|scope| {
+            let relay = scope.spawn(|| {
+                BufReader::new(output)
+                    .lines()
+                    .try_for_each(|line| from_json(&line.map_err(lost)?).map(&*reports).map_err(lost))
+            });
+            // A write fails only if the worker has ended, and its exit status tells how.
+            writeln!(input, "{}", to_json(&(self.file, assignment))).ok();
+            while !relay.is_finished() && !stop.is_requested() {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            writeln!(input, "stop").ok();
+            relay.join().expect("relaying does not panic")
+        });
+        let status = child.wait().map_err(lost)?;
+        if status.success() { relayed } else { Err(lost(status)) }
+    }
+}
+
+/// The worker's side.
+pub fn serve(stop: &Stop) -> Result<()> {
+    let mut order = String::new();
+    std::io::stdin().read_line(&mut order).map_err(lost)?;
+    let (file, assignment): (JobFile, Assignment) = from_json(&order)?;
+    let asked = stop.clone();
+    std::thread::spawn(move || {
+        std::io::stdin().lines().map_while(Result::ok).for_each(|_| asked.request());
+        std::process::exit(1);
+    });
+    let job = assemble::job(&file, Some(assignment.times))?;
+    karez_engine::work(&job, assignment, Arc::new(|report| terminal::print_json(&report)), stop);
+    Ok(())
+}
