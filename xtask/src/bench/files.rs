@@ -1,0 +1,195 @@
+//! The workloads that load files.
+
+use std::fs;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use tpchgen::csv::LineItemCsv;
+use tpchgen::generators::LineItemGenerator;
+
+use super::measure::{Contender, compare};
+use crate::output;
+use crate::services::{self, Service};
+
+const COLUMNS: [(&str, &str); 16] = [
+    ("l_orderkey", "bigint"),
+    ("l_partkey", "int"),
+    ("l_suppkey", "int"),
+    ("l_linenumber", "int"),
+    ("l_quantity", "decimal(15,2)"),
+    ("l_extendedprice", "decimal(15,2)"),
+    ("l_discount", "decimal(15,2)"),
+    ("l_tax", "decimal(15,2)"),
+    ("l_returnflag", "char(1)"),
+    ("l_linestatus", "char(1)"),
+    ("l_shipdate", "date"),
+    ("l_commitdate", "date"),
+    ("l_receiptdate", "date"),
+    ("l_shipinstruct", "varchar(25)"),
+    ("l_shipmode", "varchar(10)"),
+    ("l_comment", "varchar(44)"),
+];
+const KEY: &str = "l_orderkey, l_linenumber";
+
+pub fn generate(scale: f64, folder: &Path) -> Result<()> {
+    let unfinished = folder.join("lineitem.tmp");
+    let mut file = BufWriter::new(fs::File::create(&unfinished)?);
+    writeln!(file, "{}", LineItemCsv::header())?;
+    LineItemGenerator::new(scale, 1, 1).iter().try_for_each(|item| writeln!(file, "{}", LineItemCsv::new(item)))?;
+    file.into_inner()?.sync_all()?;
+    Ok(fs::rename(unfinished, folder.join("lineitem.csv"))?)
+}
+
+pub struct Lab {
+    folder: PathBuf,
+    /// Of the file as PostgreSQL itself reads it.
+    checksum: String,
+}
+
+fn columns(separator: &str, spell: impl Fn(&str, &str) -> String) -> String {
+    COLUMNS.map(|(name, sql_type)| spell(name, sql_type)).join(separator)
+}
+
+fn add_key() -> String {
+    format!("alter table lineitem add primary key ({KEY})")
+}
+
+const COPY_CSV: &str = "from 'lineitem.csv' csv header";
+
+impl Lab {
+    pub fn new(scale: f64) -> Result<Self> {
+        let mut lab = Self { folder: services::home()?.join(format!("tpch-{scale}")), checksum: String::new() };
+        fs::create_dir_all(&lab.folder)?;
+        if !lab.folder.join("lineitem.csv").exists() {
+            output(Command::new(std::env::current_exe()?).args(["generate", &scale.to_string()]).arg(&lab.folder))?;
+        }
+        lab.empty_table()?;
+        let half = |n| {
+            format!("\\copy (select * from lineitem where l_orderkey % 2 = {n} order by {KEY}) to 'half{n}.bin' binary")
+        };
+        lab.sql(&[&format!("\\copy lineitem {COPY_CSV}"), &half(0), &half(1)])?;
+        lab.checksum = lab.checksum()?;
+        // Writing these back must not fall into a timed run.
+        ["half0.bin", "half1.bin"].iter().try_for_each(|name| fs::File::open(lab.folder.join(name))?.sync_all())?;
+        Ok(lab)
+    }
+
+    fn psql(&self, statements: &[&str]) -> Result<Command> {
+        let mut psql = Service::Bench.program("psql")?;
+        let url = format!("postgresql://postgres@127.0.0.1:{}/postgres?sslmode=disable", Service::Bench.port());
+        psql.current_dir(&self.folder).args(["-XqAt", "-v", "ON_ERROR_STOP=1", &url]);
+        psql.args(statements.iter().flat_map(|statement| ["-c", statement]));
+        Ok(psql)
+    }
+
+    fn sql(&self, statements: &[&str]) -> Result<String> {
+        output(&mut self.psql(statements)?)
+    }
+
+    fn checksum(&self) -> Result<String> {
+        self.sql(&["select count(*), sum(hashtext(t::text)) from lineitem t"])
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(self.checksum()? == self.checksum, "the table differs from the file");
+        ensure!(
+            self.sql(&["select count(*) from pg_index where indrelid = 'lineitem'::regclass and indisprimary"])? == "1",
+            "no key"
+        );
+        Ok(())
+    }
+
+    fn nothing(&self) -> Result<()> {
+        self.sql(&["drop schema public cascade", "create schema public", "checkpoint"]).map(drop)
+    }
+
+    fn empty_table(&self) -> Result<()> {
+        let not_null = |name: &str| if KEY.contains(name) { " not null" } else { "" };
+        let definition = columns(", ", |name, sql_type| format!("{name} {sql_type}{}", not_null(name)));
+        self.nothing()?;
+        self.sql(&[&format!("create table lineitem ({definition})")]).map(drop)
+    }
+
+    fn karez(&self, name: &str, source: &str, sink: &str) -> Result<Vec<Vec<Command>>> {
+        let url = format!("jdbc:postgresql://127.0.0.1:{}/postgres", Service::Bench.port());
+        let job = self.folder.join(format!("{name}.conf"));
+        fs::write(
+            &job,
+            format!("source {{ {source} }}\nsink {{ Jdbc {{ url = \"{url}\", user = postgres, {sink} }} }}\n"),
+        )?;
+        let mut karez = Command::new(super::karez());
+        karez.current_dir(&self.folder).args(["run", "--json"]).arg(job);
+        Ok(vec![vec![karez]])
+    }
+
+    fn karez_lineitem(&self) -> Result<Vec<Vec<Command>>> {
+        let fields = columns(", ", |name, sql_type| format!("{name} = \"{sql_type}\""));
+        let source = format!(
+            "LocalFile {{ path = lineitem.csv, file_format_type = csv, skip_header_row_number = 1, schema {{ fields {{ {fields} }} }} }}"
+        );
+        self.karez("lineitem", &source, &format!("table = lineitem, primary_keys = [{KEY}]"))
+    }
+
+    pub fn csv(&self) -> Result<()> {
+        let half = |n| self.psql(&[&format!("\\copy lineitem from 'half{n}.bin' binary")]);
+        let (empty_table, nothing) = (|| self.empty_table(), || self.nothing());
+        let psql = vec![vec![self.psql(&[&format!("\\copy lineitem {COPY_CSV}"), &add_key()])?]];
+        let limit = vec![vec![half(0)?, half(1)?], vec![self.psql(&[&add_key()])?]];
+        let contenders = vec![
+            Contender { name: "psql \\copy, then the key", before: &empty_table, steps: psql },
+            Contender { name: "karez", before: &nothing, steps: self.karez_lineitem()? },
+            Contender { name: "limit: ready binary COPY x2, then the key", before: &empty_table, steps: limit },
+        ];
+        compare(contenders, &|| self.check())
+    }
+
+    pub fn upsert(&self) -> Result<()> {
+        let half_there = || {
+            self.empty_table()?;
+            let (load, spoil) = ("\\copy lineitem from 'half0.bin' binary", "update lineitem set l_extendedprice = 0");
+            self.sql(&[
+                load,
+                spoil,
+                "vacuum full lineitem",
+                &add_key(),
+                "vacuum (freeze, analyze) lineitem",
+                "checkpoint",
+            ])
+            .map(drop)
+        };
+        let others =
+            COLUMNS.iter().filter(|(name, _)| !KEY.contains(name)).map(|(name, _)| format!("{name} = excluded.{name}"));
+        let apply = format!(
+            "insert into lineitem select * from stage on conflict ({KEY}) do update set {}",
+            others.collect::<Vec<_>>().join(", ")
+        );
+        let psql = self.psql(&[
+            "begin",
+            "create temp table stage (like lineitem)",
+            &format!("\\copy stage {COPY_CSV}"),
+            &apply,
+            "commit",
+        ])?;
+        let contenders = vec![
+            Contender {
+                name: "psql \\copy to a temp table, ON CONFLICT",
+                before: &half_there,
+                steps: vec![vec![psql]],
+            },
+            Contender { name: "karez", before: &half_there, steps: self.karez_lineitem()? },
+        ];
+        compare(contenders, &|| self.check())
+    }
+
+    pub fn tiny(&self) -> Result<()> {
+        let steps =
+            self.karez("tiny", "FakeSource { schema { fields { id = int, name = string } } }", "table = tiny")?;
+        let check = || {
+            self.sql(&["select count(*) from tiny"])
+                .and_then(|count| (count == "5").then_some(()).ok_or(anyhow::anyhow!("{count} rows")))
+        };
+        compare(vec![Contender { name: "karez", before: &|| self.nothing(), steps }], &check)
+    }
+}

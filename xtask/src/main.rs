@@ -1,0 +1,106 @@
+//! `cargo xtask`: test servers, the whole test run, and benchmarks.
+
+mod bench;
+mod services;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, ValueEnum};
+use services::Service;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Installs, starts or stops servers on loopback
+    Services {
+        action: Action,
+        /// Default: those that the tests need
+        names: Vec<Service>,
+    },
+    /// Checks formatting and lints, starts the servers, and runs every test
+    Test {
+        /// Kills each load 50 times, and not just a few
+        #[arg(long)]
+        long: bool,
+        /// Runs only the tests whose names contain this, and no lints
+        filter: Option<String>,
+    },
+    /// Times a release build and its peers
+    Bench {
+        /// Default: all
+        workload: Option<bench::Workload>,
+        /// The TPC-H scale factor
+        #[arg(long, default_value_t = 0.5)]
+        scale: f64,
+    },
+    /// Writes TPC-H data. It is a process of its own, since children inherit their parent's peak memory.
+    #[command(hide = true)]
+    Generate { scale: f64, folder: PathBuf },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Action {
+    Up,
+    Down,
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+fn cargo(arguments: &str) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(arguments.split(' ')).current_dir(root());
+    // What `cargo run` sets for this program would make build scripts look changed.
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(status.success(), "{command:?} failed");
+    Ok(())
+}
+
+/// Runs a command quietly, and returns what it printed.
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {command:?}"))?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    ensure!(output.status.success(), "{command:?} failed:\n{printed}{}", String::from_utf8_lossy(&output.stderr));
+    Ok(printed.trim().into())
+}
+
+fn test(long: bool, filter: Option<String>) -> Result<()> {
+    if filter.is_none() {
+        run(&mut cargo("fmt --all --check"))?;
+        run(&mut cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
+    }
+    Service::FOR_TESTS.iter().try_for_each(|service| service.up())?;
+    let mut tests = cargo("test --locked --workspace --exclude xtask --no-fail-fast");
+    tests.env("KAREZ_TEST_CERTIFICATES", services::certificates()?).args(filter);
+    run(tests.envs(long.then_some(("KAREZ_TEST_KILLS", "50"))))
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Services { action, names } => {
+            let chosen = match (names.is_empty(), action) {
+                (false, _) => &names[..],
+                (true, Action::Up) => &Service::FOR_TESTS,
+                (true, Action::Down) => Service::value_variants(),
+            };
+            chosen
+                .iter()
+                .try_for_each(|service| if matches!(action, Action::Up) { service.up() } else { service.down() })
+        }
+        Task::Test { long, filter } => test(long, filter),
+        Task::Bench { workload, scale } => bench::run(workload, scale),
+        Task::Generate { scale, folder } => bench::generate(scale, &folder),
+    }
+}
