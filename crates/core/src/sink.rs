@@ -186,6 +186,7 @@ pub trait Writer: Send {
 
     fn write(&mut self, batches: &[Batch]) -> Result<Written>;
 
-    /// Returns once the writes and `commit` are durable together, or fails as fenced.
+    /// Returns once the writes and `commit` are durable together, or fails as fenced. A commit with no entries need
+    /// only be visible: the next one that has some, on any of the load's writers, makes it durable.
     fn commit(&mut self, commit: &Commit) -> Result<()>;
 }

@@ -57,6 +57,7 @@ impl Server {
             names_ignore_case: false,
             stores_nul: false,
             begin: "BEGIN ISOLATION LEVEL READ COMMITTED",
+            lazy_commit: plain.then_some("SET LOCAL synchronous_commit = off"),
             locks_tables: true,
             parallel_changes: plain,
             has_truncate: true,

@@ -12,6 +12,8 @@ pub struct Dialect {
     pub names_ignore_case: bool,
     pub stores_nul: bool,
     pub begin: &'static str,
+    /// Lets this transaction's commit return before it is on disk.
+    pub lazy_commit: Option<&'static str>,
     /// Writers overlap, so the ledger needs `LOCK TABLE`.
     pub locks_tables: bool,
     /// Several connections can update and delete in one table at once.

@@ -179,6 +179,9 @@ impl SqlWriter {
 
     fn try_commit(&mut self, commit: &Commit) -> Result<()> {
         self.begin()?;
+        if let Some(setting) = self.connection.dialect().lazy_commit.filter(|_| commit.entries.is_empty()) {
+            self.connection.execute(setting)?;
+        }
         self.ledger.write(self.connection.as_mut(), commit)?;
         self.in_transaction = false;
         Ok(self.connection.execute("COMMIT")?)

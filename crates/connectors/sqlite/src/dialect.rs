@@ -10,6 +10,7 @@ pub fn sqlite() -> Dialect {
         names_ignore_case: true,
         stores_nul: true,
         begin: "BEGIN IMMEDIATE",
+        lazy_commit: None,
         locks_tables: false,
         parallel_changes: false,
         has_truncate: false,

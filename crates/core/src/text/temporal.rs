@@ -12,6 +12,8 @@ use crate::{Error, INFINITY, NEGATIVE_INFINITY, Result};
 pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 const MICROS_PER_SECOND: i64 = 1_000_000;
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
+/// 0001-01-01.
+const FIRST_DAY: i64 = -719_162;
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// Spellings with the month's name, which no order of day and month can make ambiguous.
@@ -39,14 +41,21 @@ pub(super) struct Moment {
     pub offset_seconds: Option<i32>,
 }
 
-#[inline]
 fn days_of(date: Date) -> i64 {
     date.duration_since(EPOCH.date()).as_secs() / 86_400
 }
 
+/// Days since 1970, for a year of at most four digits. This is plain arithmetic because every date cell comes here.
 #[inline]
 fn days(year: i64, month: i64, day: i64) -> Option<i64> {
-    Date::new(year as i16, month as i8, day as i8).ok().filter(|_| year > 0).map(days_of)
+    const BEFORE_MONTH: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
+    let (past_years, month, day) = ((year as u32).checked_sub(1)?, month as usize, day as u32);
+    let leap_days = |years: u32| years / 4 - years / 100 + years / 400;
+    let leap = leap_days(past_years + 1) - leap_days(past_years);
+    let before = |month: usize| Some(BEFORE_MONTH.get(month.checked_sub(1)?)? + if month > 2 { leap } else { 0 });
+    let ordinal = before(month)? + day;
+    (day > 0 && ordinal <= before(month + 1)?)
+        .then(|| i64::from(past_years * 365 + leap_days(past_years) + ordinal) - 1 + FIRST_DAY)
 }
 
 #[inline]
@@ -306,7 +315,7 @@ fn beyond_range() -> Misfit {
 }
 
 fn in_range(micros: i64) -> Fitted<i64> {
-    const YEAR_1: i64 = -719_162 * MICROS_PER_DAY;
+    const YEAR_1: i64 = FIRST_DAY * MICROS_PER_DAY;
     const YEAR_10000: i64 = 2_932_897 * MICROS_PER_DAY;
     if (YEAR_1..YEAR_10000).contains(&micros) { Ok(micros) } else { Err(beyond_range()) }
 }

@@ -189,3 +189,15 @@ fn inference_keeps_codes_as_text() {
     assert_eq!(infer(&["01/02/2024"]), "string");
     assert_eq!(infer(&["TRUE", "false"]), "boolean");
 }
+
+#[test]
+fn dates_agree_with_the_calendar() {
+    let mut random = fastrand::Rng::with_seed(6);
+    for _ in 0..20_000 {
+        let year = if random.bool() { random.i16(1..=9999) } else { 100 * random.i16(1..=99) };
+        let (month, day) = (random.i8(0..=13), random.choice([0, 1, 15, 28, 29, 30, 31, 32]).unwrap());
+        let text = format!("{year:04}-{month:02}-{day:02}");
+        let expected = jiff::civil::Date::new(year, month, day).ok().map(|_| text.clone());
+        assert_eq!(read_with(&Parser::default(), "date", &text).ok(), expected);
+    }
+}

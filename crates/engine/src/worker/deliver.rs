@@ -67,8 +67,12 @@ impl Lane<'_> {
             window.bad_rows.into_iter().try_for_each(|row| self.rejects.add(row))?;
             let rows: usize = window.batches.iter().map(Batch::len).sum();
             let parts = (rows / ROWS_PER_PART).min(self.share.fan_out);
-            if rows > 0 && !(parts > 1 && self.write_spread(&window.batches, parts)?) {
-                self.write_in_order(&window.batches)?;
+            let spread = match &window.folded {
+                Some(folded) if parts > 1 => self.write_spread(folded, parts)?,
+                _ => false,
+            };
+            if rows > 0 && !spread {
+                self.write_in_order(&window.batches, window.folded.take())?;
             }
             self.uncommitted.append(&mut window.splits);
             (self.worker.reports)(Report::Sent {
@@ -76,9 +80,9 @@ impl Lane<'_> {
                 rows: rows as u64,
                 weight: window.weight,
             });
-            let due = window.commit_due
-                || self.plan.delivery == Delivery::ByKey
-                || self.rejects.waiting() > MAX_WAITING_REJECTS;
+            // The next window's other connections must not wait for this one's row locks.
+            let holds_keys = self.plan.delivery == Delivery::ByKey && !spread;
+            let due = window.commit_due || holds_keys || self.rejects.waiting() > MAX_WAITING_REJECTS;
             if due && !self.plan.atomic {
                 self.commit()?;
             }
@@ -101,15 +105,15 @@ impl Lane<'_> {
     /// Writes a folded window over several connections, and returns whether all of it was taken.
     ///
     /// Each key is in one part, and all parts commit before the next window begins, so no key's order can change.
-    /// The position follows in its own commit: writing a window again does no harm.
-    fn write_spread(&mut self, batches: &[Batch], parts: usize) -> Result<bool> {
+    /// The position follows at the next checkpoint: writing a window again does no harm.
+    fn write_spread(&mut self, folded: &[Batch], parts: usize) -> Result<bool> {
         self.open(parts)?;
         let commit = Commit { fence: self.share.task.fence, ..Commit::default() };
         let write = |writer: &mut Box<dyn Writer>, part: Vec<Batch>| {
             let written = writer.write(&part)?;
             writer.commit(&commit).map(|()| matches!(written, Written::Accepted))
         };
-        let parts = divide(&fold(batches, &self.plan.schema), parts);
+        let parts = divide(folded, parts);
         std::thread::scope(|scope| {
             let running: Vec<_> =
                 self.writers.iter_mut().zip(parts).map(|(writer, part)| scope.spawn(|| write(writer, part))).collect();
@@ -120,17 +124,17 @@ impl Lane<'_> {
     }
 
     /// Halves whatever the target refuses, until the rows at fault stand alone.
-    fn write_in_order(&mut self, batches: &[Batch]) -> Result<()> {
+    fn write_in_order(&mut self, batches: &[Batch], folded: Option<Vec<Batch>>) -> Result<()> {
         let shaped: Cow<[Batch]> = match self.plan.delivery {
             Delivery::Unordered | Delivery::InOrder => batches.into(),
             Delivery::Numbered => batches.iter().map(numbered).collect(),
-            Delivery::ByKey => fold(batches, &self.plan.schema).into(),
+            Delivery::ByKey => folded.unwrap_or_else(|| fold(batches, &self.plan.schema)).into(),
         };
         let Written::Refused(reason) = self.writers[0].write(&shaped)? else { return Ok(()) };
         drop(shaped);
         let halves = divide(batches, 2);
         if halves.len() > 1 {
-            return halves.iter().try_for_each(|half| self.write_in_order(half));
+            return halves.iter().try_for_each(|half| self.write_in_order(half, None));
         }
         let (batch, row) = (&batches[0], batches[0].len() - 1);
         *self.refused.entry((batch.origins[row] >> SPLIT_SHIFT) as usize).or_default() += batch.len() as u64;

@@ -7,6 +7,7 @@ use std::time::Instant;
 use karez_core::{BadRow, Batch, Chunk, Delivery, Error, Result};
 
 use super::conform::Conformer;
+use super::fold::fold;
 use super::{SPLIT_SHIFT, Share, Worker};
 use crate::state::Progress;
 
@@ -14,6 +15,8 @@ use crate::state::Progress;
 pub struct Window {
     /// In source order, in the target's columns, with origins that hold their split's number.
     pub batches: Vec<Batch>,
+    /// The last image of each key, where rows are applied by key.
+    pub folded: Option<Vec<Batch>>,
     pub bad_rows: Vec<BadRow>,
     /// Where each split stands after this window, leaving aside the rows that the target will refuse.
     pub splits: BTreeMap<usize, Progress>,
@@ -38,7 +41,7 @@ impl<'a> WindowFiller<'a> {
     pub fn new(worker: &'a Worker<'a>, share: &'a Share, windows: SyncSender<Window>) -> Self {
         // Each lane holds two windows. Keyed ones are larger, since each costs a commit.
         let max_memory = match share.task.load.target.delivery {
-            Delivery::ByKey => (24 << 20) * share.fan_out / worker.lanes,
+            Delivery::ByKey => (20 << 20) * share.fan_out / worker.lanes,
             _ => ((32 << 20) / worker.lanes).min(8 << 20),
         };
         let (max_memory, max_rows) = (max_memory.max(2 << 20), worker.throttle.first_rows());
@@ -122,8 +125,9 @@ impl<'a> WindowFiller<'a> {
     }
 
     fn send(&mut self) {
-        let window = std::mem::take(&mut self.window);
-        let commit_due = window.commit_due;
+        let mut window = std::mem::take(&mut self.window);
+        let (commit_due, target) = (window.commit_due, &self.share.task.load.target);
+        window.folded = (target.delivery == Delivery::ByKey).then(|| fold(&window.batches, &target.schema));
         if !window.splits.is_empty() {
             self.hung_up |= self.windows.send(window).is_err();
         }
