@@ -1,0 +1,12 @@
+//! The `karez` binary against real servers. `cargo xtask test` starts them; without them these tests fail.
+
+mod conformance;
+mod docs;
+mod files;
+mod jobs;
+mod ledger;
+mod logins;
+mod support;
+mod tables;
+mod values;
+mod warehouses;

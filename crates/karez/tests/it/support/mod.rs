@@ -1,0 +1,91 @@
+mod database;
+mod portable;
+mod process;
+mod proxy;
+
+use std::path::PathBuf;
+
+pub use database::{Database, Server};
+pub use portable::check_statement;
+pub use process::{Ended, Running, send_signal};
+pub use proxy::Proxy;
+
+/// A scratch folder and an empty database.
+pub struct Bench {
+    pub folder: tempfile::TempDir,
+    pub database: Database,
+}
+
+/// A job of one source and one Jdbc sink. Each part is the inside of its block.
+#[derive(Clone, Default)]
+pub struct Job {
+    pub env: String,
+    pub source: String,
+    pub sink: String,
+}
+
+pub fn job(source: &str, sink: &str) -> Job {
+    Job { env: String::new(), source: source.into(), sink: sink.into() }
+}
+
+impl Job {
+    pub fn env(&self, env: &str) -> Self {
+        Self { env: format!("{}\n{env}", self.env), ..self.clone() }
+    }
+
+    pub fn sink(&self, sink: &str) -> Self {
+        Self { sink: format!("{}\n{sink}", self.sink), ..self.clone() }
+    }
+}
+
+/// A CSV source with a header, for `data.csv` unless `options` say otherwise.
+pub fn csv(options: &str) -> String {
+    format!("LocalFile {{ path = data.csv, file_format_type = csv, csv_use_header_line = true\n{options}\n}}")
+}
+
+impl Bench {
+    pub fn new(server: Server) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { database: Database::new(server, folder.path()), folder }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Writes `job.conf`.
+    pub fn define(&self, Job { env, source, sink }: &Job) {
+        let (connection, env) = (self.database.sink_options(), format!("job.retry.interval.seconds = 0.05\n{env}"));
+        self.write(
+            "job.conf",
+            format!("env {{ {env}\n}}\nsource {{ {source}\n}}\nsink {{ Jdbc {{ {connection}\n{sink}\n}} }}\n"),
+        );
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        Running::start(self.folder.path(), arguments)
+    }
+
+    pub fn karez(&self, arguments: &[&str]) -> Ended {
+        self.start(arguments).wait()
+    }
+
+    pub fn run(&self, job: &Job) -> Ended {
+        self.define(job);
+        self.karez(&["run", "job.conf"])
+    }
+
+    pub fn execute(&self, sql: &str) {
+        self.database.execute(sql);
+    }
+
+    /// Each row as its values with `|` between them.
+    pub fn rows(&self, sql: &str) -> Vec<String> {
+        self.database.rows(sql)
+    }
+}
