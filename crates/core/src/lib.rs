@@ -20,11 +20,12 @@ pub use error::{Blame, Code, Error, Location, Result};
 pub use ledger::{Commit, Entries, Entry, Fence, Holder, LEDGER_FORMAT, Ledger, RejectedRow};
 pub use schema::{Column, Schema, TableName, expand_references};
 pub use sink::{
-    Care, ColumnSource, Delivery, Finish, LoadRequest, NulRule, Session, Sink, Target, TargetPlan, TargetState, Writer,
-    Written,
+    Address, Care, ColumnSource, Delivery, Finish, Identity, LoadRequest, NulRule, Session, Sink, Target, TargetPlan,
+    TargetState, Writer, Written,
 };
 pub use source::{
-    BadRow, Chunk, Locator, Memo, PlanRequest, Reader, Source, SourceContext, SourcePlan, SourceTable, Split,
+    BadRow, Chunk, Locator, Memo, PlanRequest, Reader, Remembered, Source, SourceContext, SourcePlan, SourceTable,
+    Split,
 };
 pub use types::DataType;
 pub use value::{ColumnView, DECIMAL_NAN, INFINITY, NEGATIVE_INFINITY, Value, Values};

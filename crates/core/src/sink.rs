@@ -15,12 +15,19 @@ pub struct Session {
     pub print: Arc<dyn Fn(String) + Send + Sync>,
 }
 
-pub trait Sink: Send + Sync {
-    /// Where it writes, without credentials. `None` for a sink that keeps nothing.
-    fn address(&self) -> Option<String>;
+/// Where a sink writes, without credentials.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Address {
+    pub server: String,
+    /// As the job names them.
+    pub tables: String,
+    /// Only one writer can be in a transaction there at a time.
+    pub one_writer: bool,
+}
 
-    /// How many writers can be in a transaction at once.
-    fn max_writers(&self) -> usize;
+pub trait Sink: Send + Sync {
+    /// `None` for a sink that keeps nothing. Such a sink gets one writer at a time.
+    fn address(&self) -> Option<Address>;
 
     fn target(&self, session: &Session) -> Result<Box<dyn Target>>;
 
@@ -32,8 +39,15 @@ pub struct TargetState {
     /// The load will find columns with types, so none need inferring.
     pub typed: bool,
     pub has_rows: bool,
-    /// Changes when the table is dropped and made again. `None` where it is missing or the target cannot tell.
-    pub identity: Option<String>,
+    /// `None` where the table is missing or the target cannot tell.
+    pub identity: Option<Identity>,
+}
+
+/// A table that is dropped and made again has another identity. A restored dump changes the ledger's as well.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    pub ledger: String,
+    pub table: String,
 }
 
 /// How much speed a load gives up for certainty. A load starts fast and is done again only where that proves wrong.
@@ -105,6 +119,8 @@ pub struct TargetPlan {
     pub atomic: bool,
     /// Under the job's save mode, loading the same rows again would double them.
     pub appends: bool,
+    /// None of the table's earlier rows stay.
+    pub replaces: bool,
     pub nul: NulRule,
     /// The zone of wall-clock times that go into columns of instants, unless the source names one.
     pub zone: Option<String>,
@@ -126,6 +142,7 @@ impl TargetPlan {
             parallel: false,
             atomic: false,
             appends: false,
+            replaces: false,
             nul: NulRule::Keep,
             zone: None,
             summary: summary.into(),

@@ -42,13 +42,21 @@ pub struct Split {
 }
 
 /// What a source remembers from one finished load to the next, such as the files that it appended.
-pub type Memo = BTreeMap<String, String>;
+pub type Memo = BTreeMap<String, Remembered>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Remembered {
+    /// The source's own words.
+    pub value: String,
+    /// The load set rows aside, so a later change at the source may be their repair. The engine sets this.
+    pub had_rejects: bool,
+}
 
 pub struct PlanRequest<'a> {
     pub lanes: usize,
     /// The same for every sink and every attempt of a run.
     pub seed: u64,
-    /// Given where reading the same rows again would double them in the target.
+    /// Given where the target has no key: what it holds already, and would hold twice if that were read again.
     pub appended: Option<&'a Memo>,
 }
 

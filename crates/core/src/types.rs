@@ -84,6 +84,18 @@ impl DataType {
             || matches!(self, Self::Float32 | Self::Float64 | Self::Decimal { .. } | Self::Numeric { .. })
     }
 
+    /// A type that holds the values of both.
+    #[must_use]
+    pub fn widened_for(&self, other: &Self) -> Self {
+        let exact = |data_type: &Self| data_type.is_number() && !matches!(data_type, Self::Float32 | Self::Float64);
+        match (self.integer_range(), other.integer_range()) {
+            _ if self == other => self.clone(),
+            (Some(own), Some(theirs)) => if own.end() > theirs.end() { self } else { other }.clone(),
+            _ if exact(self) && exact(other) => Self::NUMERIC,
+            _ => Self::TEXT,
+        }
+    }
+
     /// Whether values are held as JSON text.
     pub fn is_json(&self) -> bool {
         matches!(self, Self::Json | Self::Array(_) | Self::Map(..) | Self::Row(_))

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use karez_core::{Error, Result, Sink, Source};
+use karez_core::{Address, Error, Result, Sink, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::transform::Transform;
@@ -68,6 +68,20 @@ pub struct Route {
 impl Job {
     pub fn addresses(&self) -> Vec<String> {
         let sources = self.sources.iter().flat_map(|source| source.inner.addresses());
-        sources.chain(self.pipelines.iter().filter_map(|pipeline| pipeline.sink.inner.address())).collect()
+        let sinks = self.pipelines.iter().filter_map(|pipeline| pipeline.sink.inner.address());
+        sources.chain(sinks.map(|address| format!("{}#{}", address.server, address.tables))).collect()
+    }
+
+    /// For each pipeline whose sink takes one writer at a time: the first pipeline that competes for the same place.
+    pub(crate) fn turnstiles(&self) -> Vec<Option<usize>> {
+        let addresses: Vec<_> = self.pipelines.iter().map(|pipeline| pipeline.sink.inner.address()).collect();
+        let turnstile = |(index, address): (usize, &Option<Address>)| match address {
+            None => Some(index),
+            Some(own) if own.one_writer => {
+                addresses.iter().position(|other| other.as_ref().is_some_and(|other| other.server == own.server))
+            }
+            Some(_) => None,
+        };
+        addresses.iter().enumerate().map(turnstile).collect()
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use jiff::Timestamp;
-use karez_core::{Care, Entries, Entry, Memo, Result, SourceTable, Split, TargetPlan, from_json, to_json};
+use karez_core::{
+    Care, Entries, Entry, Identity, Memo, Remembered, Result, SourceTable, Split, TargetPlan, from_json, to_json,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -71,11 +73,10 @@ impl Load {
         put(&self.target.name, LOAD, self)
     }
 
-    pub fn memo_entries(&self) -> Vec<Entry> {
-        let entry = |(key, value): (&String, &String)| Entry {
-            target: self.target.name.clone(),
-            key: format!("{MEMO}{key}"),
-            value: Some(value.clone()),
+    pub fn memo_entries(&self, had_rejects: bool) -> Vec<Entry> {
+        let entry = |(key, known): (&String, &Remembered)| {
+            let known = Remembered { had_rejects: had_rejects || known.had_rejects, ..known.clone() };
+            put(&self.target.name, &format!("{MEMO}{key}"), &known)
         };
         self.memo.iter().map(entry).collect()
     }
@@ -147,7 +148,7 @@ pub struct Done {
     pub appended: bool,
     pub sources: Vec<String>,
     /// Of the table that took the rows.
-    pub identity: Option<String>,
+    pub identity: Option<Identity>,
     #[serde(flatten)]
     pub counts: Counts,
 }
@@ -197,8 +198,12 @@ impl<'a> TableEntries<'a> {
         self.get(DONE)
     }
 
-    pub fn memo(self) -> Memo {
-        self.under(MEMO).map(|(key, value)| (key.into(), value.clone())).collect()
+    pub fn memo(self) -> Result<Memo> {
+        self.under(MEMO).map(|(key, json)| Ok((key.into(), from_json(json)?))).collect()
+    }
+
+    pub fn memo_removal(self) -> Vec<Entry> {
+        self.under(MEMO).map(|(key, _)| remove(self.target, &format!("{MEMO}{key}"))).collect()
     }
 
     pub fn was_loaded_for(self, at: Timestamp) -> bool {

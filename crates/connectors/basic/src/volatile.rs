@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use karez_core::{
-    Batch, Commit, Finish, Ledger, LoadRequest, Result, Schema, Session, Sink, TableName, Target, TargetPlan,
+    Address, Batch, Commit, Finish, Ledger, LoadRequest, Result, Schema, Session, Sink, TableName, Target, TargetPlan,
     TargetState, Writer, Written,
 };
 
@@ -40,12 +40,8 @@ struct Connection<O> {
 }
 
 impl<O: Observer> Sink for Volatile<O> {
-    fn address(&self) -> Option<String> {
+    fn address(&self) -> Option<Address> {
         None
-    }
-
-    fn max_writers(&self) -> usize {
-        1
     }
 
     fn target(&self, session: &Session) -> Result<Box<dyn Target>> {

@@ -1,8 +1,9 @@
 //! Keeps a table with no key from getting the same file's rows twice.
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 
-use karez_core::{Code, Error, Memo, Result, SourcePlan};
+use karez_core::{Code, Error, Memo, Remembered, Result, SourcePlan, from_json, to_json};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -11,50 +12,74 @@ use crate::split::{self, Part};
 use crate::stream::read_failure;
 use crate::table::FileTable;
 
-/// The content decides, so a file that was only touched or copied again is still the same one.
+const WAYS_OUT: &str =
+    "give the table a key, reload it after `karez state reset`, or append the whole file with --again";
+
+/// The content decides, so a file that was only touched, copied again or renamed is still the same one.
 #[derive(Serialize, Deserialize)]
 struct Appended {
     size: u64,
     stamp: String,
+    birth: Option<String>,
     hash: String,
+    #[serde(skip)]
+    had_rejects: bool,
 }
 
 /// What is new in the files: all of a new or replaced one, and the end of one that grew.
 pub fn unread_parts(files: &FileTable, listed: Vec<File>, memo: &Memo, plan: &mut SourcePlan) -> Result<Vec<Part>> {
+    let read = |(path, known): (&String, &Remembered)| {
+        Ok((path.clone(), Appended { had_rejects: known.had_rejects, ..from_json(&known.value)? }))
+    };
+    let by_path: HashMap<String, Appended> = memo.iter().map(read).collect::<Result<_>>()?;
+    let mut by_size: Vec<&Appended> = by_path.values().collect();
+    by_size.sort_by_key(|earlier| earlier.size);
+    // A file that was renamed and grew is known under each name. The largest is the latest.
+    let by_birth: HashMap<&String, &Appended> =
+        by_size.into_iter().filter_map(|earlier| Some((earlier.birth.as_ref()?, earlier))).collect();
     let (mut parts, mut unchanged) = (Vec::new(), Vec::new());
     for file in listed {
-        let earlier: Option<Appended> = memo.get(&file.path).map(|json| karez_core::from_json(json)).transpose()?;
-        if earlier.as_ref().is_some_and(|earlier| earlier.stamp == file.stamp && earlier.size == file.size) {
+        let same_path = by_path.get(&file.path);
+        if same_path.is_some_and(|earlier| earlier.stamp == file.stamp && earlier.size == file.size) {
             unchanged.push(file.path);
             continue;
         }
-        let mut hasher = Hasher::open(&file)?;
-        let start = match &earlier {
-            Some(earlier) if earlier.size <= file.size && hasher.hash_up_to(earlier.size)? == earlier.hash => {
-                earlier.size
-            }
-            Some(_) => {
-                plan.notices.push(format!(
-                    "{} has other content than when it was last appended, so it is appended again",
-                    file.path
-                ));
-                0
-            }
-            None => 0,
+        let renamed = file.birth.as_ref().and_then(|birth| by_birth.get(birth).copied());
+        let (mut hasher, known) = longest_known_start(&file, same_path.into_iter().chain(renamed))?;
+        let (start, ended_a_line) = (hasher.hashed, hasher.last_byte == b'\n');
+        let hash = hasher.hash_up_to(file.size)?;
+        let now = Appended {
+            size: file.size,
+            stamp: file.stamp.clone(),
+            birth: file.birth.clone(),
+            hash,
+            had_rejects: false,
         };
-        let ended_a_line = hasher.last_byte == b'\n';
-        let now = Appended { size: file.size, stamp: file.stamp.clone(), hash: hasher.hash_up_to(file.size)? };
-        plan.memo.insert(file.path.clone(), karez_core::to_json(&now));
-        if earlier.is_some() && start == file.size {
-            unchanged.push(file.path);
-            continue;
-        }
-        if start > 0 {
-            if !ended_a_line || split::first_cut(files, &file)?.is_none() {
-                return Err(Error::new(Code::Source, format!("{} has grown since it was appended, and its new rows cannot be told from the old", file.path))
-                    .hint("give the table a key, reload it with `data_save_mode = DROP_DATA`, or append the whole file with --again"));
+        let had_rejects = known.is_some_and(|earlier| earlier.had_rejects);
+        plan.memo.insert(file.path.clone(), Remembered { value: to_json(&now), had_rejects });
+        let refusal = |what: &str| Err(Error::new(Code::Source, format!("{} {what}", file.path)).hint(WAYS_OUT));
+        match (known, same_path) {
+            (Some(_), _) if start == file.size => {
+                unchanged.push(file.path);
+                continue;
             }
-            plan.notices.push(format!("{} has grown since it was appended, so only its new rows are read", file.path));
+            (Some(_), _) if start == 0 => {}
+            (Some(_), _) if !ended_a_line || split::first_cut(files, &file)?.is_none() => {
+                return refusal("has grown since it was appended, and its new rows cannot be told from the old");
+            }
+            (Some(_), _) => plan
+                .notices
+                .push(format!("{} has grown since it was appended, so only its new rows are read", file.path)),
+            (None, Some(earlier)) if earlier.had_rejects => {
+                return refusal(
+                    "has changed since it was appended with rows set aside: if it was mended, appending it would double its good rows",
+                );
+            }
+            (None, Some(_)) => plan.notices.push(format!(
+                "{} has other content than when it was last appended, so it is appended again",
+                file.path
+            )),
+            (None, None) => {}
         }
         parts.push(Part { start, ..Part::whole(file) });
     }
@@ -67,6 +92,23 @@ pub fn unread_parts(files: &FileTable, listed: Vec<File>, memo: &Memo, plan: &mu
         plan.notices.push(format!("{which} unchanged and already appended, so not read again; use --again to repeat"));
     }
     Ok(parts)
+}
+
+/// The largest of the earlier files that this one starts with, and a hasher that stands at its end.
+fn longest_known_start<'f, 'a>(
+    file: &'f File,
+    earlier: impl Iterator<Item = &'a Appended>,
+) -> Result<(Hasher<'f>, Option<&'a Appended>)> {
+    let mut candidates: Vec<&Appended> = earlier.filter(|earlier| earlier.size <= file.size).collect();
+    candidates.sort_by_key(|earlier| std::cmp::Reverse(earlier.size));
+    candidates.dedup_by_key(|earlier| &earlier.hash);
+    for candidate in candidates {
+        let mut hasher = Hasher::open(file)?;
+        if hasher.hash_up_to(candidate.size)? == candidate.hash {
+            return Ok((hasher, Some(candidate)));
+        }
+    }
+    Ok((Hasher::open(file)?, None))
 }
 
 struct Hasher<'a> {

@@ -20,15 +20,22 @@ pub struct File {
     pub size: u64,
     /// Differs after any write, also one that keeps the size and sets the modification time back.
     pub stamp: String,
+    /// Stays the same when the file is renamed, where the file system can tell.
+    pub birth: Option<String>,
 }
 
 impl File {
     fn new(path: &Path, metadata: &Metadata) -> Result<Self> {
         let times = [metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()];
+        let birth = metadata
+            .created()
+            .ok()
+            .map(|created| format!("{} {created:?}", metadata.ino()))
+            .map(|text| karez_core::digest(&text));
         let path = path.to_str().ok_or_else(|| {
             Error::new(Code::Source, format!("the name of {} is not UTF-8", path.display())).hint("rename the file")
         })?;
-        Ok(Self { path: path.into(), size: metadata.len(), stamp: karez_core::digest(&(metadata.ino(), times)) })
+        Ok(Self { path: path.into(), size: metadata.len(), stamp: karez_core::digest(&(metadata.ino(), times)), birth })
     }
 
     pub fn check_unchanged(&self) -> Result<()> {

@@ -63,7 +63,13 @@ impl Records {
         Ok(Self { part, coding, max_record, stream, buffer: Vec::new(), start: 0, at_end: false, offset })
     }
 
+    /// About how many of the part's own bytes lie before the unread text.
     pub fn progress(&self) -> u64 {
+        let buffered = (self.buffer.len() - self.start) as f64;
+        (self.fetched() as f64 * self.offset as f64 / (self.offset as f64 + buffered).max(1.0)) as u64
+    }
+
+    fn fetched(&self) -> u64 {
         self.stream.progress.load(Ordering::Relaxed)
     }
 
@@ -113,7 +119,7 @@ impl Records {
             self.buffer.drain(..std::mem::take(&mut self.start));
             let kept = self.buffer.len();
             // One byte more than is left shows the end, and a small file does not get a large buffer.
-            let left = (self.part.end - self.part.start).saturating_sub(self.progress()) as usize;
+            let left = (self.part.end - self.part.start).saturating_sub(self.fetched()) as usize;
             self.buffer.reserve(missing.min(left + 1));
             let read = (&mut self.stream.bytes).take(missing as u64).read_to_end(&mut self.buffer);
             read.map_err(|error| read_failure(&self.part.file, &error))?;

@@ -29,6 +29,9 @@ impl Config {
     pub fn new(options: &JdbcSinkOptions) -> Result<Self> {
         let (base, query) = options.url.split_once('?').unwrap_or((&options.url, ""));
         let (_, rest) = base.split_once("://").ok_or_else(|| bad_url("it names no host"))?;
+        if rest.contains('=') {
+            return Err(bad_url("its parameters follow a `?`"));
+        }
         if rest.contains('@') {
             return Err(bad_url("a login goes in the options `user` and `password`"));
         }

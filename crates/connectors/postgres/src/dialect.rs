@@ -10,8 +10,8 @@ pub struct Server {
     pub dialect: DialectName,
     /// Of the PostgreSQL that it is built on, as (major, minor).
     pub version: (u32, u32),
-    /// It is an OushuDB whose tables are ORC unless they ask otherwise.
-    orc_by_default: bool,
+    /// What its `version()` says, whichever dialect was chosen.
+    said: DialectName,
 }
 
 impl Server {
@@ -26,11 +26,7 @@ impl Server {
         };
         let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
         let version = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-        Self {
-            dialect: chosen.unwrap_or(said),
-            version,
-            orc_by_default: said == DialectName::Oushudb && version >= (12, 0),
-        }
+        Self { dialect: chosen.unwrap_or(said), version, said }
     }
 
     /// Whether this is PostgreSQL itself, of at least this version.
@@ -41,7 +37,9 @@ impl Server {
     pub fn dialect(&self, default_schema: String, zone: String) -> Dialect {
         let plain = self.dialect == DialectName::Postgresql;
         let (name, storage): (_, fn(Option<&str>) -> Storage) = match self.dialect {
-            DialectName::Oushudb if self.orc_by_default => ("OushuDB", |options| oushudb(options, "")),
+            DialectName::Oushudb if self.said != DialectName::Oushudb => ("OushuDB", oushudb_elsewhere),
+            // Since it is built on PostgreSQL 12 its tables are ORC unless they ask otherwise.
+            DialectName::Oushudb if self.version >= (12, 0) => ("OushuDB", |options| oushudb(options, "")),
             DialectName::Oushudb => ("OushuDB", |options| oushudb(options, ORC)),
             DialectName::Greenplum if self.version < (9, 4) => {
                 ("Greenplum", |options| greenplum(options, types::old_greenplum))
@@ -133,7 +131,10 @@ fn oushudb(options: Option<&str>, orc: &str) -> Storage {
     let row_wise = ["orientation=row", "orientation=parquet"].iter().any(|word| words.contains(word));
     let takes_changes =
         !row_wise && (orc.is_empty() || words.contains("orientation=orc") || !words.contains("appendonly=true"));
-    // An empty tail asks for the server's default kind, for Karez's own tables too.
-    let work_options = if words.is_empty() { String::new() } else { orc.into() };
-    Storage { keys: Keys::None, takes_changes, work_options, type_name: types::orc, ..base }
+    Storage { keys: Keys::None, takes_changes, work_options: orc.into(), type_name: types::orc, ..base }
+}
+
+/// The dialect on a server that is not OushuDB, where an empty tail must hold for Karez's own tables too.
+fn oushudb_elsewhere(options: Option<&str>) -> Storage {
+    oushudb(options, if options.is_some_and(|options| options.trim().is_empty()) { "" } else { ORC })
 }

@@ -25,6 +25,9 @@ pub fn failure(error: tokio_postgres::Error) -> SqlError {
         ("28", _) => other(Code::Denied).hint("check `user` and `password`, and the server's pg_hba.conf"),
         (_, "42501") => other(Code::Denied),
         (_, "3D000") => other(Code::Target).hint("create the database, or mend `url`"),
+        (_, "0AM01") => other(Code::Target).hint(
+            "if a distribution column is being updated, add it to `primary_keys`, or map all of the table's columns",
+        ),
         (_, "2BP01") => other(Code::Target)
             .hint("reload with `data_save_mode = DROP_DATA`, which keeps the table and all that depends on it"),
         _ => other(Code::Target),

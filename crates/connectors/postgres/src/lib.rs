@@ -29,8 +29,8 @@ impl Database for Postgres {
         self.config.address.clone()
     }
 
-    fn max_writers(&self) -> usize {
-        usize::MAX
+    fn takes_one_writer(&self) -> bool {
+        false
     }
 
     fn connect(&self, session: &Session) -> Result<Box<dyn Connection>> {

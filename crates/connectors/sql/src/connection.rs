@@ -11,7 +11,7 @@ pub trait Database: Send + Sync {
     /// Without credentials.
     fn address(&self) -> String;
 
-    fn max_writers(&self) -> usize;
+    fn takes_one_writer(&self) -> bool;
 
     fn connect(&self, session: &Session) -> Result<Box<dyn Connection>>;
 }
@@ -88,6 +88,11 @@ impl dyn Connection {
             self.execute("ROLLBACK").ok();
         }
         result
+    }
+
+    /// For the rest of the transaction, whose statements must be short but for their waits. A paused run may hold a lock.
+    pub(crate) fn limit_lock_waits(&mut self) -> SqlResult<()> {
+        if self.dialect().locks_tables { self.execute("SET LOCAL statement_timeout = 30000") } else { Ok(()) }
     }
 
     pub(crate) fn execute_all(&mut self, statements: &[String]) -> SqlResult<()> {

@@ -1,5 +1,7 @@
 use karez_core::DataType;
 
+use crate::TableInfo;
+
 /// How a server spells things, and what it can do.
 #[derive(Debug, Clone)]
 pub struct Dialect {
@@ -28,6 +30,19 @@ pub struct Dialect {
     pub storage: fn(Option<&str>) -> Storage,
     /// `None` for a column that takes anything as it is.
     pub parse_type: fn(&str) -> Option<DataType>,
+}
+
+impl Dialect {
+    /// The catalog does not tell every kind of table, so the job's `table_options` count where it says nothing.
+    pub(crate) fn storage_of(&self, existing: Option<&TableInfo>, asked: Option<&str>) -> Storage {
+        let stored = existing.map(|table| table.options.as_str());
+        (self.storage)(stored.filter(|options| !options.is_empty()).or(asked).or(stored))
+    }
+
+    /// The kind of Karez's own tables beside one of this kind.
+    pub(crate) fn work_storage(&self, beside: &Storage) -> Storage {
+        (self.storage)(Some(&beside.work_options))
+    }
 }
 
 /// The quickest way to apply rows by key.

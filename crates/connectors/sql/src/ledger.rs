@@ -12,17 +12,17 @@ use karez_core::{
 };
 
 use crate::statements::{create_table, delete_joined};
-use crate::{Connection, JdbcSinkOptions, Right, SqlResult, TableRef, literal, naming};
+use crate::{Connection, Dialect, JdbcSinkOptions, Right, SqlResult, TableRef, literal, naming};
 
 const FENCE: &str = "fence";
 
 pub struct LedgerTable {
     pub table: TableRef,
     rejected: TableRef,
-    pub exists: bool,
+    exists: bool,
     job: String,
     holder: Holder,
-    work_options: String,
+    pub work_options: String,
 }
 
 fn columns<const N: usize>(list: [(&str, DataType); N]) -> Vec<Column> {
@@ -75,6 +75,13 @@ fn insert(
     Ok(())
 }
 
+/// The ledger is of the kind that some table of the sink asks for, and else of the default kind.
+fn work_options(dialect: &Dialect, options: &JdbcSinkOptions) -> String {
+    let tails = options.table_options.iter().chain(options.tables.iter().flat_map(|entry| &entry.table_options));
+    let default = (dialect.storage)(None).work_options;
+    tails.map(|tail| (dialect.storage)(Some(tail)).work_options).find(|own| *own != default).unwrap_or(default)
+}
+
 fn now() -> Option<String> {
     Some(format!("{:.6}", Timestamp::now()))
 }
@@ -93,7 +100,7 @@ impl LedgerTable {
             exists,
             job: session.job.clone(),
             holder: session.holder.clone(),
-            work_options: (dialect.storage)(options.table_options.as_deref()).work_options,
+            work_options: work_options(dialect, options),
         })
     }
 
@@ -210,9 +217,7 @@ impl LedgerTable {
             self.create(connection)?;
         }
         let claimed = connection.transaction(|connection| {
-            if connection.dialect().locks_tables {
-                connection.execute("SET LOCAL statement_timeout = 30000")?;
-            }
+            connection.limit_lock_waits()?;
             let (old, last) = self.head(connection, "EXCLUSIVE")?.unwrap_or_default();
             let holder = self.current_holder(connection)?;
             if held_before && holder.as_ref().is_none_or(|holder| holder.process != self.holder.process) {
@@ -240,7 +245,7 @@ impl LedgerTable {
             "(SELECT target, entry, max(seq) AS seq FROM {table} WHERE job = {job} GROUP BY target, entry HAVING count(*) > 1)"
         );
         let superseded = format!("t.job = {job} AND t.target = s.target AND t.entry = s.entry AND t.seq < s.seq");
-        connection.execute(&delete_joined(connection.dialect(), table, &latest, &superseded))?;
+        connection.execute(&delete_joined(connection.dialect(), table, "rowid", &latest, &superseded))?;
         connection.execute(&format!("DELETE FROM {table} WHERE job = {job} AND value IS NULL"))
     }
 
@@ -267,16 +272,6 @@ impl LedgerTable {
         match self.head(connection, "ROW EXCLUSIVE")? {
             Some((fence, last)) if fence == commit.fence => self.append(connection, fence, last, &commit.entries),
             _ => Err(Error::fenced(&self.job)),
-        }
-    }
-
-    /// Names the cause where a newer run has pulled a stage from under this one.
-    pub fn explain(&self, connection: &mut dyn Connection, error: Error) -> Error {
-        let taken_over = |holder: Option<Holder>| holder.as_ref() != Some(&self.holder);
-        if error.code == Code::Target && self.current_holder(connection).is_ok_and(taken_over) {
-            Error::fenced(&self.job)
-        } else {
-            error
         }
     }
 

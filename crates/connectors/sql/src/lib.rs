@@ -19,7 +19,7 @@ pub use connection::{
     ColumnInfo, Connection, Database, Right, Rows, SqlError, SqlResult, TableInfo, TableRef, literal, quote,
 };
 pub use dialect::{Dialect, Keys, Storage, Upsert};
-use karez_core::{Result, Session, Sink, Target, Writer};
+use karez_core::{Address, Result, Session, Sink, Target, Writer};
 pub use options::{DialectName, JdbcSinkOptions};
 pub use query::Statement;
 
@@ -36,15 +36,15 @@ impl JdbcSink {
 }
 
 impl Sink for JdbcSink {
-    fn address(&self) -> Option<String> {
+    fn address(&self) -> Option<Address> {
         let mapped = self.options.tables.iter().filter_map(|entry| entry.target.as_deref());
         let tables: Vec<&str> =
             self.options.query().or(self.options.table.as_deref()).into_iter().chain(mapped).collect();
-        Some(format!("{}#{}", self.database.address(), tables.join(",")))
-    }
-
-    fn max_writers(&self) -> usize {
-        self.database.max_writers()
+        Some(Address {
+            server: self.database.address(),
+            tables: tables.join(","),
+            one_writer: self.database.takes_one_writer(),
+        })
     }
 
     fn target(&self, session: &Session) -> Result<Box<dyn Target>> {

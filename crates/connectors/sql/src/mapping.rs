@@ -116,8 +116,10 @@ impl Mapper<'_> {
             }
             data_type => data_type,
         };
+        // An existing column may be narrower than the type that was asked for.
+        let may_round = asked.is_some_and(|asked| parse(&self.sql_type(asked)).as_ref() == Some(&data_type));
         mapped.schema.columns.push(Column { name, data_type, nullable });
-        mapped.sources.push(ColumnSource { name: source.name.clone(), may_round: asked.is_some() });
+        mapped.sources.push(ColumnSource { name: source.name.clone(), may_round });
         mapped.sql_types.push(sql_type);
         Ok(())
     }

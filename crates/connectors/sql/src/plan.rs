@@ -13,6 +13,7 @@ use karez_core::{
     Care, Code, Column, DataType, Delivery, Error, LoadRequest, NulRule, Result, TableName, TargetPlan, digest, to_json,
 };
 
+use crate::ledger::LedgerTable;
 use crate::mapping::{Mapped, Mapper};
 use crate::options::{ColumnMapping, TableMapping};
 use crate::query::{self, PlainInsert};
@@ -39,7 +40,7 @@ pub fn table_for(
 }
 
 pub fn query_label(sql: &str, source: &TableName) -> String {
-    format!("query {}", &digest(&source.fill(sql))[..8])
+    format!("query {}", &digest(&source.fill(sql).to_lowercase().replace(char::is_whitespace, ""))[..8])
 }
 
 pub fn create_schema(connection: &mut dyn Connection, table: &TableRef) -> Result<Vec<String>> {
@@ -60,7 +61,7 @@ pub struct Planner<'a> {
     request: &'a LoadRequest<'a>,
     mapping: TableMapping,
     /// Stages that are not renamed live beside the ledger, where Karez may surely create tables.
-    ledger: &'a TableRef,
+    ledger: &'a LedgerTable,
     plan: TargetPlan,
     recipe: Recipe,
 }
@@ -69,7 +70,7 @@ impl<'a> Planner<'a> {
     pub fn plan(
         connection: &'a mut (dyn Connection + 'static),
         options: &'a JdbcSinkOptions,
-        ledger: &'a TableRef,
+        ledger: &'a LedgerTable,
         request: &'a LoadRequest,
     ) -> Result<TargetPlan> {
         let (dialect, table) = (connection.dialect().clone(), table_for(connection, options, request.source)?);
@@ -171,9 +172,7 @@ impl<'a> Planner<'a> {
             return Err(unfit(message, "upsert with `data_save_mode = APPEND_DATA`, or drop the foreign key"));
         }
         let existing = found.filter(|_| !self.recipe.replaces);
-        let storage = (self.dialect.storage)(
-            existing.as_ref().map(|table| table.options.as_str()).or(self.mapping.table_options.as_deref()),
-        );
+        let storage = self.dialect.storage_of(existing.as_ref(), self.mapping.table_options.as_deref());
         if let Some(refusal) = storage.refusal {
             return Err(unfit(refusal, "use a table of another kind"));
         }
@@ -197,6 +196,11 @@ impl<'a> Planner<'a> {
         let keeps_rows = self.data_mode() == DataSaveMode::AppendData && schema_mode != SchemaSaveMode::RecreateSchema;
         (self.plan.appends, self.plan.parallel) = (keeps_rows && schema.key.is_empty(), true);
         (self.plan.schema, self.plan.sources, self.plan.notices) = (schema, sources, notices);
+        self.plan.replaces = reloads || self.recipe.replaces;
+        if storage.keys == Keys::WithTable && storage.work_options != self.ledger.work_options {
+            let notice = "the table and the ledger are of different kinds, and one transaction is not known to span both; set `table_options` to the table's kind, and `ledger_table` to a new name";
+            self.plan.notices.push(format!("{}: {notice}", self.plan.name));
+        }
         match existing {
             Some(existing) => self.plan_existing(&existing, &storage, &sql_types, reloads),
             None => self.plan_new(table, &storage, &sql_types),
@@ -279,7 +283,10 @@ impl<'a> Planner<'a> {
             );
             return Err(unfit(message, "map a column to it, or give it a default"));
         }
-        if keyed && !storage.takes_changes && (!starts_empty || self.request.removals) {
+        if keyed
+            && !storage.takes_changes
+            && (!starts_empty || self.request.removals || self.request.care == Care::RowByRow)
+        {
             return Err(unfit(
                 "it is append-only and takes no updates, which a key needs",
                 "use an ORC or Magma table, reload with DROP_DATA, or set `primary_keys = []`",
@@ -307,7 +314,7 @@ impl<'a> Planner<'a> {
         } else if self.plan.atomic {
             self.plan.parallel = false;
         } else {
-            self.connection.check_right(Right::Create(self.ledger.schema.as_deref()))?;
+            self.connection.check_right(Right::Create(self.ledger.table.schema.as_deref()))?;
             self.recipe.upsert = (keyed && !starts_empty).then_some(method);
             self.stage_rows(storage, types);
         }
@@ -339,7 +346,7 @@ impl<'a> Planner<'a> {
     }
 
     fn stage_rows(&mut self, storage: &Storage, types: &[String]) {
-        let storage = (self.dialect.storage)(Some(&storage.work_options));
+        let storage = self.dialect.work_storage(storage);
         let (mut columns, mut types) = (self.plan.schema.columns.clone(), types.to_vec());
         let key: Vec<&str> = self.plan.schema.key_names().collect();
         self.plan.delivery = Delivery::Unordered;
@@ -348,7 +355,7 @@ impl<'a> Planner<'a> {
             columns.push(Column::new(ORDER_COLUMN, DataType::Int64));
             types.push((storage.type_name)(&DataType::Int64));
         }
-        let stage = self.ledger.beside(format!("_karez_rows_{}", self.request.id));
+        let stage = self.ledger.table.beside(format!("_karez_rows_{}", self.request.id));
         self.recipe.create.push(create_table(&stage, &columns, &types, &key, false, &storage));
         self.recipe.rows_stage = Some(stage);
     }

@@ -35,12 +35,12 @@ pub fn create_table(
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// Deletes the rows of `table` that join `source`.
-pub fn delete_joined(dialect: &Dialect, table: &TableRef, source: &str, condition: &str) -> String {
+/// Deletes the rows of `table` that join `source`. Where that takes a subquery, `id` tells the rows apart.
+pub fn delete_joined(dialect: &Dialect, table: &TableRef, id: &str, source: &str, condition: &str) -> String {
     match dialect.has_delete_using {
         true => format!("DELETE FROM {table} AS t USING {source} AS s WHERE {condition}"),
         false => format!(
-            "DELETE FROM {table} WHERE rowid IN (SELECT t.rowid FROM {source} AS s JOIN {table} AS t ON {condition})"
+            "DELETE FROM {table} WHERE {id} IN (SELECT t.{id} FROM {source} AS s JOIN {table} AS t ON {condition})"
         ),
     }
 }
@@ -87,8 +87,7 @@ impl Apply<'_> {
 
     pub fn delete(&self, keys: &TableRef) -> String {
         match self.dialect.has_delete_using {
-            true => delete_joined(self.dialect, self.table, &keys.to_string(), &self.same_key()),
-            // The user's table may have no rowid.
+            true => format!("DELETE FROM {} AS t USING {keys} AS s WHERE {}", self.table, self.same_key()),
             false => {
                 format!("DELETE FROM {} WHERE ({key}) IN (SELECT {key} FROM {keys})", self.table, key = self.key())
             }
@@ -147,6 +146,7 @@ impl Apply<'_> {
         delete_joined(
             self.dialect,
             stage,
+            ORDER_COLUMN,
             &last,
             &format!("{} AND t.{ORDER_COLUMN} < s.{ORDER_COLUMN}", self.same_key()),
         )

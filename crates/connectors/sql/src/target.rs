@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use karez_core::options::SchemaSaveMode;
 use karez_core::{
-    Care, Commit, Delivery, Entries, Error, Fence, Finish, Ledger, LoadRequest, Result, Session, TableName, Target,
-    TargetPlan, TargetState, digest, names,
+    Care, Commit, Delivery, Entries, Error, Fence, Finish, Identity, Ledger, LoadRequest, Result, Session, TableName,
+    Target, TargetPlan, TargetState, digest, names,
 };
 
 use crate::ledger::LedgerTable;
@@ -34,13 +34,9 @@ impl SqlTarget {
         work: impl FnOnce(&mut (dyn Connection + 'static), &LedgerTable) -> SqlResult<()>,
     ) -> SqlResult<()> {
         let ledger = &self.ledger;
-        let result = self.connection.transaction(|connection| {
+        self.connection.transaction(|connection| {
             work(connection, ledger)?;
             Ok(ledger.write(connection, commit)?)
-        });
-        result.map_err(|error| match error {
-            SqlError::Other(error) => ledger.explain(self.connection.as_mut(), error).into(),
-            row => row,
         })
     }
 
@@ -133,12 +129,14 @@ impl Target for SqlTarget {
         };
         let Some(found) = self.connection.describe(&table)? else { return Ok(TargetState::default()) };
         self.connection.check_right(crate::Right::Table(&table, &["SELECT"]))?;
+        let ledger = self.connection.describe(&self.ledger.table)?.and_then(|ledger| ledger.identity);
+        let identity = ledger.zip(found.identity).map(|(ledger, table)| Identity { ledger, table });
         let typed = self.options.mapping_for(source).schema_save_mode != Some(SchemaSaveMode::RecreateSchema);
-        Ok(TargetState { typed, has_rows: self.connection.has_rows(&table)?, identity: found.identity })
+        Ok(TargetState { typed, has_rows: self.connection.has_rows(&table)?, identity })
     }
 
     fn plan(&mut self, request: &LoadRequest) -> Result<TargetPlan> {
-        Planner::plan(self.connection.as_mut(), &self.options, &self.ledger.table, request)
+        Planner::plan(self.connection.as_mut(), &self.options, &self.ledger, request)
     }
 
     fn explain(&mut self, plan: &TargetPlan) -> Result<Vec<String>> {
@@ -189,15 +187,23 @@ impl Target for SqlTarget {
         let recipe = Recipe::of(plan)?;
         let drops: Vec<String> = recipe.stages().map(|stage| format!("DROP TABLE IF EXISTS {stage}")).collect();
         Ok(self.committing(commit, |connection, ledger| {
+            connection.limit_lock_waits()?;
             connection.execute_all(&drops)?;
-            ledger.forget_rejected(connection, &recipe.load)
+            // An atomic load has rejected rows only if its rows are in the table.
+            if plan.atomic { Ok(()) } else { ledger.forget_rejected(connection, &recipe.load) }
         })?)
     }
 
     fn finish(&mut self, plan: &TargetPlan, _rows: u64, commit: &Commit) -> Result<Finish> {
         let recipe = Recipe::of(plan)?;
         let steps = recipe.publication(self.connection.dialect(), &self.options, plan)?;
+        let locks_tables = self.connection.dialect().locks_tables;
         let published = self.committing(commit, |connection, _| {
+            for stage in recipe.stages().filter(|_| locks_tables) {
+                connection.limit_lock_waits()?;
+                connection.execute(&format!("LOCK TABLE {stage} IN EXCLUSIVE MODE"))?;
+                connection.execute("SET LOCAL statement_timeout TO DEFAULT")?;
+            }
             // A failure here is no row's fault.
             connection.execute_all(&steps.opening).map_err(Error::from)?;
             connection.execute_all(&steps.moving)?;

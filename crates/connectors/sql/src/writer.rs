@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use karez_core::{Batch, Column, Commit, DataType, Delivery, Error, Result, Session, TargetPlan, Writer, Written};
+use karez_core::{
+    Batch, Code, Column, Commit, DataType, Delivery, Error, Result, Session, TargetPlan, Writer, Written,
+};
 
 use crate::ledger::LedgerTable;
 use crate::recipe::Recipe;
-use crate::statements::{Apply, ORDER_COLUMN, list};
+use crate::statements::{Apply, ORDER_COLUMN, create_table};
 use crate::{Connection, JdbcSinkOptions, SqlError, SqlResult, Statement, TableRef, Upsert, query};
 
 pub struct SqlWriter {
@@ -131,11 +133,9 @@ impl SqlWriter {
         Ok(())
     }
 
-    fn failure(&mut self, error: Error) -> Error {
-        // After a refused COPY the connection may answer out of turn, so nothing that it says now may count as success.
-        self.connection.execute("ROLLBACK").ok();
-        let name = self.load.as_ref().map_or("the table", |load| &load.plan.name);
-        self.ledger.explain(self.connection.as_mut(), error.context(format!("cannot write {name}")))
+    /// The engine drops a writer that has failed, as it must: after a refused COPY a connection may answer out of turn.
+    fn failure(&self, error: Error) -> Error {
+        error.context(format!("cannot write {}", self.load.as_ref().map_or("the table", |load| &load.plan.name)))
     }
 
     fn try_open(&mut self, plan: &TargetPlan) -> Result<()> {
@@ -153,10 +153,29 @@ impl SqlWriter {
         let prelude = if plan.atomic { recipe.prelude(&self.options)? } else { None };
         let load = self.load.insert(OpenLoad { plan: plan.clone(), recipe, columns, prelude });
         let Some((method, source)) = load.method().zip(load.recipe.destination()) else { return Ok(()) };
+        let found = self.connection.describe(source)?;
+        let found = found.ok_or_else(|| Error::new(Code::Target, format!("{} is gone", source.label())))?;
+        // They are of the table's own kind, which has all of its types.
+        let dialect = self.connection.dialect();
+        let asked = self.options.mapping_for(&load.recipe.source).table_options;
+        let storage = dialect.work_storage(&dialect.storage_of(Some(&found), asked.as_deref()));
+        let key: Vec<&str> = plan.schema.key_names().collect();
         for table in tables.used(method, load.recipe.removals) {
-            let names =
-                if *table == tables.keys { list(plan.schema.key_names(), "") } else { list(plan.schema.names(), "") };
-            self.connection.execute(&format!("CREATE TEMP TABLE {table} AS SELECT {names} FROM {source} LIMIT 0"))?;
+            let columns = if *table == tables.keys {
+                plan.schema.project(&plan.schema.key).columns
+            } else {
+                plan.schema.columns.clone()
+            };
+            let sql_type = |column: &Column| {
+                found
+                    .columns
+                    .iter()
+                    .find(|found| found.name == column.name)
+                    .map_or("text".into(), |found| found.sql_type.clone())
+            };
+            let create =
+                create_table(table, &columns, &columns.iter().map(sql_type).collect::<Vec<_>>(), &key, false, &storage);
+            self.connection.execute(&create.replacen("CREATE", "CREATE TEMP", 1))?;
         }
         Ok(())
     }

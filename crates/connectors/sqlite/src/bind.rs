@@ -28,9 +28,11 @@ pub fn value<'a>(
             scratch
         }
     };
-    let numeric_column =
-        matches!(column.data_type, DataType::Decimal { .. } | DataType::Numeric { .. } | DataType::Other(_));
-    if numeric_column && !survives_numeric_column(text, column.data_type.is_number()) {
+    let numeric_column = matches!(
+        column.data_type,
+        DataType::Decimal { .. } | DataType::Numeric { .. } | DataType::Json | DataType::Other(_)
+    );
+    if numeric_column && !survives_numeric_column(text, !matches!(column.data_type, DataType::Other(_))) {
         return refusal(&format!(
             "SQLite would make {} into another number; make the column TEXT",
             names::excerpt(text)

@@ -14,10 +14,12 @@ pub fn describe(connection: &mut dyn Connection, name: &str) -> Result<Option<Ta
     ))?;
     let mut key: Vec<&Vec<String>> = rows.iter().filter(|row| row[5] != "0").collect();
     key.sort_by_key(|row| (row[5].len(), &row[5]));
+    let strict = !connection.query(&format!("SELECT 1 FROM pragma_table_list({wanted}) WHERE strict"))?.is_empty();
     let is_rowid = |row: &Vec<String>| key == [row] && row[1].eq_ignore_ascii_case("INTEGER");
     let column = |row: &Vec<String>| ColumnInfo {
         name: row[0].clone(),
-        sql_type: row[1].clone(),
+        // In a strict table ANY converts nothing, which elsewhere is said with no type at all.
+        sql_type: if strict && row[1].eq_ignore_ascii_case("ANY") { String::new() } else { row[1].clone() },
         nullable: row[2] == "0",
         has_default: row[3] == "1" || row[4] != "0" || is_rowid(row),
         computed: row[4] != "0",

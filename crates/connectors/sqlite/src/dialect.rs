@@ -58,7 +58,7 @@ fn parse_type(declared: &str) -> Option<DataType> {
     let name = declared.to_ascii_uppercase();
     let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
     Some(match declared.parse::<DataType>() {
-        _ if name.is_empty() || name == "ANY" => return None,
+        _ if name.is_empty() => return None,
         _ if has(&["INT"]) => DataType::Int64,
         _ if has(&["CHAR", "CLOB", "TEXT"]) => DataType::TEXT,
         _ if has(&["BLOB"]) => DataType::Bytes,

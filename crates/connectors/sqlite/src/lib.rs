@@ -43,8 +43,8 @@ impl Database for Sqlite {
         format!("sqlite:{}", self.path.display())
     }
 
-    fn max_writers(&self) -> usize {
-        1
+    fn takes_one_writer(&self) -> bool {
+        true
     }
 
     fn connect(&self, _: &Session) -> Result<Box<dyn Connection>> {

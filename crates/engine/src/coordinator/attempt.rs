@@ -1,6 +1,6 @@
 //! One attempt at a run, under one fence.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
@@ -8,7 +8,7 @@ use karez_core::{Code, Delivery, Error, Finish, Result};
 
 use super::Coordinator;
 use super::plan::{Decision, Planner, Start};
-use super::survey::{Flow, Survey};
+use super::survey::{Flow, Survey, distinct_tables};
 use super::targets::{self, Connected};
 use super::tracker::{Running, Tracker};
 use crate::state::{Done, Run, TableEntries, source_names};
@@ -50,6 +50,12 @@ impl<'a, 'c> Attempt<'a, 'c> {
         let Survey { job, run, resumed, targets, flows } = loop {
             let (build, known) = (coordinator.build, coordinator.run.as_ref());
             let mut survey = Survey::take(build, template, coordinator.options, &coordinator.holder, known)?;
+            if survey.resumed && known.is_none() {
+                let Survey { job, run, flows, targets, .. } = &mut survey;
+                flows.iter().try_for_each(|flow| {
+                    Planner { job, run, flow, connected: &mut targets[flow.pipeline] }.check_job()
+                })?;
+            }
             for (index, connected) in survey.targets.iter_mut().enumerate() {
                 connected.claim(index < coordinator.claimed)?;
                 coordinator.claimed = coordinator.claimed.max(index + 1);
@@ -94,7 +100,10 @@ impl<'a, 'c> Attempt<'a, 'c> {
 
     /// Every table is planned before any is touched, so a job with a fault moves nothing.
     fn plan(&mut self) -> Result<BTreeMap<usize, Running>> {
-        let wanted = self.claimed_tables()?;
+        // Two spellings of one server show only now, by their common fence.
+        let fence = |flow: &Flow| self.targets[flow.pipeline].fence;
+        let wanted = distinct_tables(&self.job, &self.flows, fence)?;
+        self.finish_committed()?;
         let ended = |number: &usize| {
             self.coordinator.summaries.get(number).is_some_and(|table| table.status != Status::Stopped)
         };
@@ -131,18 +140,17 @@ impl<'a, 'c> Attempt<'a, 'c> {
         Ok(loads)
     }
 
-    /// The tables of this run, each with its ledger's fence.
-    fn claimed_tables(&mut self) -> Result<HashSet<(karez_core::Fence, String)>> {
-        let mut tables = HashSet::new();
-        for flow in &self.flows {
-            let connected = &mut self.targets[flow.pipeline];
-            if connected.target.ledger().is_some() && !tables.insert((connected.fence, flow.table.clone())) {
-                let error = Error::job(format!("two sinks write to {}", flow.table))
-                    .hint("list both inputs in one sink's `plugin_input`");
-                return Err(self.job.pipelines[flow.pipeline].sink.blame(error));
+    /// A load that commits once is visible from that commit on, so it must be finished whatever has changed since.
+    fn finish_committed(&mut self) -> Result<()> {
+        for number in 0..self.flows.len() {
+            let (pipeline, table) = (self.flows[number].pipeline, &self.flows[number].table);
+            let load = TableEntries::of(&self.targets[pipeline].entries, table).load()?;
+            if let Some((load, progress)) = load.filter(|(load, progress)| load.target.atomic && !progress.is_empty()) {
+                self.finish_table(number, &Running::new(load, progress))?;
+                self.targets[pipeline].read()?;
             }
         }
-        Ok(tables)
+        Ok(())
     }
 
     fn prepare(&mut self, number: usize, Start { load, mut forgetting, notices }: Start) -> Result<Running> {
@@ -164,13 +172,15 @@ impl<'a, 'c> Attempt<'a, 'c> {
 
     /// Loads whose order matters go whole to one worker. Other splits go to whichever has least.
     fn assignments(&self, loads: &BTreeMap<usize, Running>) -> Vec<Assignment> {
-        let workers = self.coordinator.host.workers();
+        let (workers, turnstiles) = (self.coordinator.host.workers(), self.job.turnstiles());
         let mut shares = vec![(0, BTreeMap::<usize, Task>::new()); workers];
         for (&number, running) in loads {
             let (load, pipeline) = (&running.load, self.flows[number].pipeline);
-            let spread =
-                load.target.parallel && matches!(load.target.delivery, Delivery::Unordered | Delivery::Numbered);
-            let mut chosen = None;
+            let spread = load.target.parallel
+                && turnstiles[pipeline].is_none()
+                && matches!(load.target.delivery, Delivery::Unordered | Delivery::Numbered);
+            // Writers that must take turns are all in the first worker.
+            let mut chosen = turnstiles[pipeline].map(|_| 0);
             for (split, progress) in running.left() {
                 let lightest = || (0..workers).min_by_key(|&worker| shares[worker].0).expect("a worker");
                 let worker = *chosen.insert(chosen.filter(|_| !spread).unwrap_or_else(lightest));
@@ -249,7 +259,11 @@ impl<'a, 'c> Attempt<'a, 'c> {
                 Ok(None) => self.summarise(number, Status::Done, running.counts, None),
                 Ok(Some(redo)) => drop(again.insert(number, redo)),
                 Err(error) if ends_attempt(&error) => return Err(error),
-                Err(error) => self.summarise(number, Status::Failed, running.counts, Some(error)),
+                Err(error) => {
+                    // A newer run may have pulled the stage away. An empty commit then fails as fenced.
+                    self.targets[self.flows[number].pipeline].record(Vec::new())?;
+                    self.summarise(number, Status::Failed, running.counts, Some(error));
+                }
             }
         }
         Ok(again)
@@ -265,17 +279,22 @@ impl<'a, 'c> Attempt<'a, 'c> {
             fingerprint: load.fingerprint.clone(),
             appended: load.target.appends,
             sources: source_names(&load.inputs),
-            identity: connected.target.state(source)?.identity,
+            identity: None,
             counts: running.counts,
         };
-        let removal = load.removal(&running.progress);
+        let (removal, memo) = (load.removal(&running.progress), load.memo_entries(running.counts.rows_rejected > 0));
+        let outdated = if load.target.replaces {
+            TableEntries::of(&connected.entries, &flow.table).memo_removal()
+        } else {
+            Vec::new()
+        };
         let commit =
-            connected.commit_of([removal.clone(), load.memo_entries(), done.entries(&flow.table, &self.run)].concat());
+            connected.commit_of([removal.clone(), outdated, memo, done.entries(&flow.table, &self.run)].concat());
         let Finish::Redo { care, reason } =
             connected.target.finish(&load.target, running.counts.rows_written, &commit)?
         else {
-            // A table that the load has made had no identity before.
-            if load.target.appends && done.identity.is_none() {
+            // Only now is the identity known of a table that the load has made.
+            if load.target.schema.key.is_empty() {
                 done.identity = connected.target.state(source)?.identity;
                 done.identity.iter().try_for_each(|_| connected.record(done.entries(&flow.table, &self.run)))?;
             }

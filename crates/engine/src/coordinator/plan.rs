@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use karez_core::{Care, Entry, Error, LoadRequest, Memo, PlanRequest, Result, Schema, TargetState, digest};
+use karez_core::{
+    Care, Code, Entry, Error, LoadRequest, Memo, PlanRequest, Result, Schema, TargetPlan, TargetState, digest,
+};
 
 use super::new_id;
 use super::survey::Flow;
@@ -40,13 +42,22 @@ struct Facts {
     state: TargetState,
     /// The ledger's history of the table still describes it.
     history_holds: bool,
+    /// Another table with rows has taken its place.
+    replaced: bool,
     reload: bool,
+    /// The history is set aside, once in a run.
+    again: bool,
 }
 
 impl Planner<'_> {
     pub fn decide(&mut self) -> Result<Decision> {
         let facts = self.facts()?;
         let entries = TableEntries::of(&self.connected.entries, &self.flow.table);
+        let done = entries.done()?.filter(|_| facts.history_holds);
+        let earlier = done.as_ref().is_some_and(|done| done.run != self.run.id);
+        if earlier && self.run.scheduled && !self.run.again && entries.was_loaded_for(self.run.times.at) {
+            return Ok(Decision::Scheduled);
+        }
         let mut notice = None;
         if let Some((load, progress)) = entries.load()? {
             let reason = if load.fingerprint.data != facts.fingerprint.data {
@@ -59,19 +70,12 @@ impl Planner<'_> {
                 return Ok(Decision::Resume(load, progress));
             };
             notice = Some(format!("the unfinished load of {} starts over, because {reason}", self.flow.table));
-        } else if let Some(done) = entries.done()?.filter(|_| facts.history_holds) {
+        } else if let Some(done) = done {
             // An edit elsewhere in the job must not append a finished table again.
             let same = done.fingerprint == facts.fingerprint
                 || (done.appended && done.fingerprint.data == facts.fingerprint.data);
             if done.run == self.run.id && same {
                 return Ok(Decision::Finished(done));
-            }
-            if done.run != self.run.id
-                && self.run.scheduled
-                && !self.run.again
-                && entries.was_loaded_for(self.run.times.at)
-            {
-                return Ok(Decision::Scheduled);
             }
         }
         let mut start = self.start_with(facts, Care::Fast)?;
@@ -90,9 +94,14 @@ impl Planner<'_> {
         let state = self.connected.target.state(&flow.inputs[0].table.name).map_err(|error| sink.blame(error))?;
         let entries = TableEntries::of(&self.connected.entries, &flow.table);
         let reload = entries.wants_reload();
+        let done = entries.done()?;
         // A table that was emptied keeps its history, but not one that was dropped, even if it was made again.
-        let same_table = |done: Done| state.identity.is_some() && done.identity == state.identity;
-        let history_holds = !reload && (state.has_rows || entries.done()?.is_some_and(same_table));
+        let identities = done.as_ref().and_then(|done| done.identity.as_ref()).zip(state.identity.as_ref());
+        let same = identities.is_some_and(|(then, now)| then == now);
+        let replaced = !reload
+            && state.has_rows
+            && identities.is_some_and(|(then, now)| then.ledger == now.ledger && then.table != now.table);
+        let history_holds = !reload && !replaced && (state.has_rows || same);
         let (mut data, mut options) = (Vec::new(), vec![sink.digest.clone(), digest(&(reload, self.run.again))]);
         for input in &flow.inputs {
             let source = &job.sources[input.route.source];
@@ -104,7 +113,9 @@ impl Planner<'_> {
             fingerprint: Fingerprint { data: digest(&data), options: digest(&options) },
             state,
             history_holds,
+            replaced,
             reload,
+            again: self.run.again && done.is_none_or(|done| done.run != self.run.id),
         })
     }
 
@@ -116,9 +127,9 @@ impl Planner<'_> {
             let schema = if infer { source.inner.infer(&input.table)? } else { input.table.schema.clone() };
             Ok(transform::bind(self.job, input, &schema)?.0)
         };
-        let first = schema_of(&self.flow.inputs[0])?;
+        let mut first = schema_of(&self.flow.inputs[0])?;
         for input in &self.flow.inputs[1..] {
-            let other = transform::bind(self.job, input, &input.table.schema)?.0;
+            let other = schema_of(input)?;
             if other.columns.len() != first.columns.len() || first.names().any(|name| other.find(name).is_none()) {
                 let (a, b) = (&self.flow.inputs[0].table.name, &input.table.name);
                 return Err(Error::option(
@@ -126,6 +137,12 @@ impl Planner<'_> {
                     format!("{a} and {b} both go to {}, but their columns differ", self.flow.table),
                 )
                 .hint("write `table = \"${table_name}\"` to keep them apart, or align them with a FieldMapper"));
+            }
+            // What suits one source's values must not change another's.
+            for column in &mut first.columns {
+                let theirs = &other.columns[other.find(&column.name).expect("checked above")];
+                column.nullable |= theirs.nullable;
+                column.data_type = column.data_type.widened_for(&theirs.data_type);
             }
         }
         Ok(first)
@@ -138,23 +155,46 @@ impl Planner<'_> {
         })
     }
 
-    fn start_with(&mut self, facts: Facts, care: Care) -> Result<Start> {
-        let (job, flow, id) = (self.job, self.flow, new_id());
-        let sink = &job.pipelines[flow.pipeline].sink;
+    fn plan_target(&mut self, id: &str, state: &TargetState, reload: bool, care: Care) -> Result<TargetPlan> {
+        let sink = &self.job.pipelines[self.flow.pipeline].sink;
+        let schema = &self.schema(state).map_err(|error| sink.blame(error))?;
         let request = LoadRequest {
-            id: &id,
-            source: &flow.inputs[0].table.name,
-            schema: &self.schema(&facts.state).map_err(|error| sink.blame(error))?,
+            id,
+            source: &self.flow.inputs[0].table.name,
+            schema,
             removals: self.removals()?,
-            reload: facts.reload,
+            reload,
             care,
         };
-        let target = self.connected.target.plan(&request).map_err(|error| sink.blame(error))?;
+        self.connected.target.plan(&request).map_err(|error| sink.blame(error))
+    }
+
+    /// Finds the faults that lie in the job file, without reading the source.
+    pub fn check_job(&mut self) -> Result<()> {
+        match self.plan_target("", &TargetState { typed: true, ..TargetState::default() }, false, Care::Fast) {
+            Err(error) if error.code == Code::Job => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    fn start_with(&mut self, facts: Facts, care: Care) -> Result<Start> {
+        let (job, flow, id) = (self.job, self.flow, new_id());
+        let target = self.plan_target(&id, &facts.state, facts.reload, care)?;
+        let remembers = target.schema.key.is_empty() && self.connected.target.ledger().is_some();
         let entries = TableEntries::of(&self.connected.entries, &flow.table);
         let forgetting = if facts.history_holds { Vec::new() } else { entries.forgetting() };
-        let appended = if facts.history_holds && !self.run.again { entries.memo() } else { Memo::new() };
+        let mut appended = if target.appends && !facts.again { entries.memo()? } else { Memo::new() };
+        if facts.replaced && !appended.is_empty() {
+            let message = format!(
+                "{} was dropped and made again, so it is not known which of the appended rows it has",
+                flow.table
+            );
+            return Err(Error::new(Code::Target, message)
+                .hint("append everything with --again, or reload the table after `karez state reset`"));
+        }
+        appended.retain(|_, _| facts.history_holds);
         let seed = u64::from_str_radix(&self.run.id, 16).unwrap_or_default();
-        let request = PlanRequest { lanes: job.settings.lanes, seed, appended: target.appends.then_some(&appended) };
+        let request = PlanRequest { lanes: job.settings.lanes, seed, appended: remembers.then_some(&appended) };
         let (mut splits, mut memo, mut notices) = (Vec::new(), Memo::new(), target.notices.clone());
         for (index, input) in flow.inputs.iter().enumerate() {
             let source = &job.sources[input.route.source];

@@ -1,5 +1,8 @@
 //! A first look at a job, which changes nothing: which run it is, and which tables flow where.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use indexmap::IndexMap;
 use karez_core::{Code, Error, Holder, Result, SourceTable};
 
@@ -41,6 +44,9 @@ impl Survey {
             (job, targets) = open(&run)?;
         }
         let flows = flows(&job, &mut targets)?;
+        distinct_tables(&job, &flows, |flow| {
+            job.pipelines[flow.pipeline].sink.inner.address().map(|address| address.server)
+        })?;
         // The template's addresses have their macros unexpanded, so they stay the same from day to day.
         run.places = template.sources.iter().flat_map(|source| source.inner.addresses()).collect();
         run.places.extend(template.addresses().into_iter().filter(|address| address.contains("$[")));
@@ -75,6 +81,23 @@ fn flows(job: &Job, targets: &mut [Connected]) -> Result<Vec<Flow>> {
         flows.extend(grouped.into_iter().map(|(table, inputs)| Flow { pipeline: index, table, inputs }));
     }
     Ok(flows)
+}
+
+/// Each table with its server, of which `server` gives some mark. Two sinks may not share one.
+pub fn distinct_tables<K: Hash + Eq>(
+    job: &Job,
+    flows: &[Flow],
+    server: impl Fn(&Flow) -> K,
+) -> Result<HashSet<(K, String)>> {
+    let mut tables = HashSet::new();
+    for flow in flows {
+        let sink = &job.pipelines[flow.pipeline].sink;
+        if sink.inner.address().is_some() && !tables.insert((server(flow), flow.table.clone())) {
+            let error = Error::job(format!("two sinks write to {}", flow.table));
+            return Err(sink.blame(error.hint("list both inputs in one sink's `plugin_input`")));
+        }
+    }
+    Ok(tables)
 }
 
 fn check_same_job(name: &str, earlier: &[Run], places: &[String]) -> Result<()> {

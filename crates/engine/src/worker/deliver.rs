@@ -160,11 +160,12 @@ impl Lane<'_> {
         let task = &self.share.task;
         let mut entries: Vec<_> =
             splits.iter().map(|(&split, progress)| progress.entry(&self.plan.name, split)).collect();
+        let rejected = self.rejects.take()?;
         if self.plan.atomic {
             // This commit is the one that makes the rows visible.
-            entries.extend(task.load.memo_entries());
+            entries.extend(task.load.memo_entries(!rejected.is_empty()));
         }
-        let commit = Commit { fence: task.fence, entries, rejected: self.rejects.take()? };
+        let commit = Commit { fence: task.fence, entries, rejected };
         self.writers[0].commit(&commit)?;
         for row in &commit.rejected {
             (self.worker.reports)(Report::Rejected {

@@ -140,6 +140,8 @@ struct Share {
     max_lanes: usize,
     /// The connections over which one lane spreads each window of keyed changes.
     fan_out: usize,
+    /// Shares with the same one take turns.
+    turnstile: Option<usize>,
     failed: AtomicBool,
 }
 
@@ -148,6 +150,7 @@ pub fn work(job: &Job, mut assignment: Assignment, reports: Reports, stop: &Stop
     let weight = |task: &Task| task.splits.iter().map(|(split, _)| 1 + task.load.splits[*split].1.weight).sum::<u64>();
     assignment.tasks.sort_by_cached_key(|task| std::cmp::Reverse(weight(task)));
     let total: u64 = assignment.tasks.iter().map(weight).sum();
+    let turnstiles = job.turnstiles();
     let share = |task: Task| {
         let target = &task.load.target;
         let sources = task.load.inputs.iter().map(|input| job.sources[input.route.source].max_lanes);
@@ -161,6 +164,7 @@ pub fn work(job: &Job, mut assignment: Assignment, reports: Reports, stop: &Stop
         };
         Share {
             queue: Mutex::new(task.splits.iter().cloned().collect()),
+            turnstile: turnstiles[task.pipeline],
             task,
             max_lanes,
             fan_out,
@@ -217,12 +221,12 @@ impl Worker<'_> {
         if let Some(index) = finished {
             busy[index] -= 1;
         }
-        let mut writers = vec![0; self.job.pipelines.len()];
-        self.shares.iter().zip(busy.iter()).for_each(|(share, lanes)| writers[share.task.pipeline] += lanes);
+        let turnstile = |index: usize| self.shares[index].turnstile;
+        let taken: Vec<usize> = (0..busy.len()).filter(|&index| busy[index] > 0).filter_map(turnstile).collect();
         let is_open = |&index: &usize| {
             let share = &self.shares[index];
             busy[index] < share.max_lanes
-                && writers[share.task.pipeline] < self.job.pipelines[share.task.pipeline].sink.inner.max_writers()
+                && share.turnstile.is_none_or(|turnstile| !taken.contains(&turnstile))
                 && !self.should_leave(share)
                 && !share.queue.lock().expect("no holder panics").is_empty()
         };

@@ -54,8 +54,10 @@ fn transforms_give_what_seatunnel_gives() {
         "source {{ {PEOPLE} }}\ntransform {{ FilterRowKind {{ exclude_kinds = [INSERT] }} }}\nsink {{ Console {{}} }}"
     ));
     assert!(ended.printed().is_empty() && ended.text.contains("DELETE"));
-    run(&format!("source {{ {PEOPLE} }}\ntransform {{ Filter {{\n fields = [nmae] }} }}\nsink {{ Console {{}} }}"))
-        .exits(2, &["job.conf:6:2", "did you mean `name`"]);
+    run(&format!(
+        "source {{ {PEOPLE} }}\ntransform {{ Filter {{\n include_fields = [nmae] }} }}\nsink {{ Console {{}} }}"
+    ))
+    .exits(2, &["job.conf:6:2", "did you mean `name`"]);
 }
 
 #[test]

@@ -43,6 +43,17 @@ fn a_file_is_appended_to_a_keyless_table_once() {
         bench.execute("DROP TABLE t; CREATE TABLE t (id int)");
         bench.run(&load).succeeds();
         assert_eq!(ids(&bench, "t"), "1 3 4", "a dropped table is noticed");
+
+        std::fs::rename(bench.path("in/a.csv"), bench.path("in/rotated.csv")).unwrap();
+        bench.write("in/rotated.csv", "id\n1\n3\n5\n");
+        bench.write("in/a.csv", "id\n6\n");
+        bench.run(&load).succeeds();
+        assert_eq!(ids(&bench, "t"), "1 3 4 5 6", "a renamed file is the same file");
+
+        bench.write("in/a.csv", "id\n6\n7\n");
+        bench.run(&load.sink("data_save_mode = DROP_DATA")).succeeds();
+        bench.run(&load).succeeds();
+        assert_eq!(ids(&bench, "t"), "1 3 4 5 6 7", "a reload is remembered too");
     }
 }
 
@@ -135,4 +146,56 @@ fn the_ledger_stays_small_and_a_newer_format_is_refused() {
     assert_eq!(bench.rows("SELECT entry, format FROM karez_ledger ORDER BY entry"), ["done|1", "fence|1", "run|1"]);
     bench.execute("UPDATE karez_ledger SET format = 2");
     bench.run(&load).exits(1, &["format 2", "upgrade"]);
+}
+
+#[test]
+fn an_append_that_may_double_rows_stops() {
+    let (bench, load) = (Bench::new(Server::Postgres), job(&csv("schema.fields.id = int"), "table = t"));
+    bench.write("data.csv", "id\n1\nx\n");
+    bench.run(&load.env("max_rejected_rows = 1")).succeeds();
+    bench.write("data.csv", "id\n1\n2\n");
+    bench.run(&load).exits(1, &["would double its good rows", "state reset"]);
+    bench.karez(&["state", "reset", "job.conf"]).succeeds();
+    bench.run(&load).succeeds();
+    assert_eq!(ids(&bench, "t"), "1 2");
+
+    bench.execute("DROP TABLE t; CREATE TABLE t AS SELECT 7 AS id");
+    bench.run(&load).exits(1, &["dropped and made again", "--again"]);
+    bench.karez(&["run", "job.conf", "--again"]).succeeds();
+    assert_eq!(ids(&bench, "t"), "1 2 7");
+}
+
+#[test]
+fn again_repeats_a_table_once_however_often_the_run_resumes() {
+    let bench = Bench::new(Server::Postgres);
+    bench.write("a/1.csv", "id\n1\n");
+    bench.write("b.csv", "id\nx\n");
+    bench.define(&job(&csv("schema.fields.id = int, tables_configs = [{path = a}, {path = b.csv}]"), ""));
+    bench.karez(&["run", "job.conf", "--again"]).exits(1, &["b.csv:2"]);
+    bench.write("a/2.csv", "id\n2\n");
+    bench.karez(&["run", "job.conf", "--again"]).exits(1, &["b.csv:2"]);
+    assert_eq!(ids(&bench, "a"), "1 2");
+}
+
+#[test]
+fn a_finished_time_is_not_repeated_while_a_later_one_is_unfinished() {
+    let (bench, load) =
+        (Bench::new(Server::Postgres), job(&csv("path = \"$[dd].csv\""), "table = t, data_save_mode = DROP_DATA"));
+    bench.write("01.csv", "id\n1\n");
+    bench.write("02.csv", numbers(1000));
+    bench.define(&load);
+    bench.karez(&["run", "job.conf", "--at", "2024-03-01"]).succeeds();
+    interrupt(&bench, &load, &["--at", "2024-03-02"]);
+    bench.karez(&["run", "job.conf", "--at", "2024-03-01"]).exits(0, &["already loaded"]);
+}
+
+#[test]
+fn a_job_with_a_fault_does_not_fence_the_running_one() {
+    let (bench, load) = (Bench::new(Server::Postgres), job(&csv(""), "table = t"));
+    bench.write("data.csv", numbers(100));
+    bench.define(&load.env("read_limit.rows_per_second = 50, checkpoint.interval = 0"));
+    let mut running = bench.start(&["run", "job.conf", "--json"]);
+    running.await_event("committed");
+    bench.run(&load.sink("primary_keys = [idd]")).exits(2, &["did you mean `id`"]);
+    running.wait().succeeds();
 }

@@ -3,7 +3,9 @@
 use crate::support::{Bench, Server, csv, job};
 
 /// Name, type, the text in the file, and how PostgreSQL prints it.
-const EVERY_TYPE: &[(&str, &str, &str, &str)] = &[
+type Sample = (&'static str, &'static str, &'static str, &'static str);
+
+const EVERY_TYPE: &[Sample] = &[
     ("flag", "boolean", "TRUE", "t"),
     ("tiny", "tinyint", "-128", "-128"),
     ("small", "smallint", "32767", "32767"),
@@ -54,7 +56,7 @@ fn every_type_reaches_every_server_by_every_way() {
         .chain([(Server::Postgres, &EVERY_TYPE[..EVERY_TYPE.len() - 1])])
     {
         let bench = Bench::new(server);
-        let join = |separator: &str, part: &dyn Fn(&(&str, &str, &str, &str)) -> String| {
+        let join = |separator: &str, part: &dyn Fn(&Sample) -> String| {
             columns.iter().map(part).collect::<Vec<_>>().join(separator)
         };
         bench.write(
@@ -223,4 +225,31 @@ fn names_stay_names_and_two_never_become_one() {
         bench.write("data.csv", "id,ID\n1,2\n");
         bench.run(&job(&csv(""), "table = u, field_ide = LOWERCASE")).exits(2, &["would both be the column \"id\""]);
     }
+}
+
+#[test]
+fn a_mapping_allows_rounding_only_to_the_type_that_it_names() {
+    let bench = Bench::new(Server::Postgres);
+    bench.execute("CREATE TABLE t (n numeric(10,2))");
+    bench.write("data.csv", "n\n1.2345\n");
+    let mapping = "tables = [{source = data, target = t, columns = [{source = n, type = \"numeric(10,4)\"}]}]";
+    bench.run(&job(&csv(""), mapping)).exits(1, &["would be rounded"]);
+}
+
+#[test]
+fn merged_files_get_types_that_suit_them_all() {
+    let bench = Bench::new(Server::Postgres);
+    bench.write("a.csv", "code,n\n12,1\n");
+    bench.write("b.csv", "n,code\n0.5,007\n");
+    bench.run(&job(&csv("tables_configs = [{path = a.csv}, {path = b.csv}]"), "table = t")).succeeds();
+    assert_eq!(bench.rows("SELECT * FROM t ORDER BY n"), ["007|0.5", "12|1"]);
+}
+
+#[test]
+fn sqlite_takes_a_column_named_rowid_and_one_of_any_type() {
+    let bench = Bench::new(Server::Sqlite);
+    bench.execute("CREATE TABLE t (id int PRIMARY KEY, rowid text, code ANY) STRICT");
+    bench.write("data.csv", "id,rowid,code\n1,x,006\n1,x,007\n");
+    bench.run(&job(&csv(""), "table = t, data_save_mode = DROP_DATA")).succeeds();
+    assert_eq!(bench.rows("SELECT * FROM t"), ["1|x|007"]);
 }

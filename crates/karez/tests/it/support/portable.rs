@@ -10,13 +10,12 @@ use super::Server;
 const SHAPES: &[&str] = &[
     r"^(BEGIN ISOLATION LEVEL READ COMMITTED|COMMIT|ROLLBACK)$",
     r"^(SAVEPOINT|RELEASE SAVEPOINT|ROLLBACK TO SAVEPOINT) karez$",
-    r"^SET (standard_conforming_strings = on|LOCAL statement_timeout = \d+)$",
+    r"^SET (standard_conforming_strings = on|LOCAL statement_timeout (= \d+|TO DEFAULT))$",
     r"^LOCK TABLE N IN (ROW )?EXCLUSIVE MODE$",
     r"^SELECT ",
     r"^COPY N \([N, ]+\) FROM STDIN$",
     r"^CREATE SCHEMA N$",
-    r"^CREATE TABLE N \(",
-    r"^CREATE TEMP TABLE N AS SELECT [N, ]+ FROM N LIMIT 0$",
+    r"^CREATE (TEMP )?TABLE N \(",
     r"^ALTER TABLE N (RENAME TO N|ADD PRIMARY KEY \([N, ]+\))$",
     r"^(DROP TABLE( IF EXISTS)?|TRUNCATE TABLE) N$",
     r"^DELETE FROM N($| WHERE | AS t USING )",
@@ -25,7 +24,7 @@ const SHAPES: &[&str] = &[
 ];
 
 /// No IF NOT EXISTS, ON CONFLICT, MERGE, RETURNING, FOR UPDATE, BINARY or casts.
-const KEYWORDS: &str = "N S ADD ALTER AND AS BEGIN BY CASE COMMIT COMMITTED COPY CREATE DELETE DESC DROP ELSE END \
+const KEYWORDS: &str = "N S ADD ALTER AND AS BEGIN BY CASE COMMIT COMMITTED COPY CREATE DEFAULT DELETE DESC DROP ELSE END \
     EXCLUSIVE FROM GROUP HAVING IN INSERT INTO IS ISOLATION JOIN KEY LEFT LEVEL LIMIT LOCAL LOCK MODE NOT NULL ON OR ORDER \
     PRIMARY READ RELEASE RENAME ROLLBACK ROW SAVEPOINT SCHEMA SELECT SET STDIN TABLE TEMP THEN TO TRUNCATE UPDATE USING WHEN \
     WHERE on false standard_conforming_strings statement_timeout";
@@ -38,7 +37,7 @@ const CATALOG: &str = "array_to_string count current_database current_schema cur
     pg_index indexprs indexrelid indisprimary indisunique indisvalid indkey indnatts indpred indrelid";
 const OWN_NAMES: &str = "a c k n s t karez _karez_order entry fence format job load_id seq target value";
 const TYPES: &str = "boolean smallint integer bigint real double precision numeric char character varying varchar text \
-    date time timestamp without zone";
+    date time timestamp with without zone";
 
 const ORC: &str = " WITH (appendonly=true, orientation=orc, compresstype=lz4)";
 
@@ -77,7 +76,7 @@ pub fn check_statement(server: Server, sql: &str, prepared: bool) -> Result<(), 
     if let Some(word) = WORD.find_iter(&words).find(|word| !known(word.as_str())) {
         return refuse(&format!("unknown word `{}`", word.as_str()));
     }
-    let (creates, has_key) = (bare.starts_with("CREATE TABLE"), bare.contains("PRIMARY KEY"));
+    let (creates, has_key) = (bare.starts_with("CREATE T"), bare.contains("PRIMARY KEY"));
     match () {
         () if has_key && (tail.contains("append") || !(greenplum || magma)) => {
             refuse("this kind of table can have no key")
