@@ -104,7 +104,7 @@ pub trait Source: Send + Sync {
     fn tables(&self) -> Result<Vec<SourceTable>>;
 
     /// Finds the types of an untyped table. Called only where a target has none to offer.
-    fn infer(&self, table: &SourceTable) -> Result<Schema> {
+    fn infer(&self, table: &SourceTable, _notices: &mut Vec<String>) -> Result<Schema> {
         Ok(table.schema.clone())
     }
 

@@ -63,8 +63,11 @@ fn find_columns(files: &FileTable, listed: &[File]) -> Result<Vec<Column>> {
 }
 
 fn nothing_to_infer_from(files: &FileTable) -> Error {
-    Error::new(Code::Source, format!("{} has no header or record to take the columns from", files.selection.address()))
-        .hint("check `path`, or list the columns in `schema`")
+    Error::new(
+        Code::Source,
+        format!("{} has no header or JSON object to take the columns from", files.selection.address()),
+    )
+    .hint("check `path` and `file_format_type`, and that JSON starts with { or [; or list the columns in `schema`")
 }
 
 fn survey_json(files: &FileTable, listed: &[File]) -> Result<Vec<Column>> {
@@ -80,23 +83,30 @@ fn survey_json(files: &FileTable, listed: &[File]) -> Result<Vec<Column>> {
         let known = members.entry(name).or_default();
         *known = known.and(guess);
     }
-    let columns: Vec<Column> = members.into_iter().map(|(name, guess)| Column::new(name, guess.data_type())).collect();
-    files.surveyed.lock().expect("no holder panics").clone_from(&columns);
+    let columns = members.iter().map(|(name, guess)| Column::new(name, guess.data_type())).collect();
+    *files.surveyed.lock().expect("no holder panics") = members;
     Ok(columns)
 }
 
-pub fn types(files: &FileTable, table: &SourceTable) -> Result<Schema> {
+pub fn types(files: &FileTable, table: &SourceTable, notices: &mut Vec<String>) -> Result<Schema> {
     let mut schema = table.schema.clone();
-    if files.dialect.is_none() {
-        for surveyed in files.surveyed.lock().expect("no holder panics").iter() {
-            schema
-                .columns
-                .iter_mut()
-                .filter(|column| column.name == surveyed.name)
-                .for_each(|column| *column = surveyed.clone());
+    let columns = &mut schema.columns[..columns_in_text(table)?];
+    let guesses = if files.dialect.is_some() {
+        guess_delimited(files, table)?
+    } else {
+        let surveyed = files.surveyed.lock().expect("no holder panics");
+        columns.iter().map(|column| surveyed.get(&column.name).copied().unwrap_or_default()).collect()
+    };
+    for (column, guess) in columns.iter_mut().zip(guesses) {
+        column.data_type = guess.data_type();
+        if guess == TypeGuess::AmbiguousDate {
+            notices.push(format!("the column \"{}\" stays text: if it holds dates, they are ambiguous, so set `date_format` or `datetime_format`", column.name));
         }
-        return Ok(schema);
     }
+    Ok(schema)
+}
+
+fn guess_delimited(files: &FileTable, table: &SourceTable) -> Result<Vec<TypeGuess>> {
     let parts = split::cut(files, files.selection.list()?.files.into_iter().map(Part::whole).collect(), threads())?;
     let guesses = in_parallel(parts, |part| {
         let FileReader { mut records, mut format, mut cells, columns, .. } =
@@ -109,10 +119,8 @@ pub fn types(files: &FileTable, table: &SourceTable) -> Result<Schema> {
         }
         Ok(guesses)
     })?;
-    for (index, column) in schema.columns[..columns_in_text(table)?].iter_mut().enumerate() {
-        column.data_type = guesses.iter().fold(TypeGuess::Nothing, |all, part| all.and(part[index])).data_type();
-    }
-    Ok(schema)
+    let of_column = |column: usize| guesses.iter().fold(TypeGuess::Nothing, |all, part| all.and(part[column]));
+    Ok((0..columns_in_text(table)?).map(of_column).collect())
 }
 
 fn threads() -> usize {

@@ -47,8 +47,8 @@ impl Source for LocalFile {
         self.tables.iter().enumerate().map(|(id, table)| infer::describe(table, id)).collect()
     }
 
-    fn infer(&self, table: &SourceTable) -> Result<Schema> {
-        infer::types(&self.tables[table.id], table)
+    fn infer(&self, table: &SourceTable, notices: &mut Vec<String>) -> Result<Schema> {
+        infer::types(&self.tables[table.id], table, notices)
     }
 
     fn fingerprint(&self, table: &SourceTable) -> Result<String> {

@@ -33,7 +33,8 @@ impl FileReader {
                 let field =
                     |column: &Column| head.fields[names.iter().position(|name| *name == column.name).expect("listed")];
                 let dialect = dialect.clone().expect("a delimited file");
-                let format = Delimited::new(dialect, head.names.len(), columns.iter().map(field).collect(), columns);
+                let format = Delimited::new(dialect, head.names.len(), columns.iter().map(field).collect(), columns)
+                    .spaced(head.spaced);
                 let options = &files.options;
                 Box::new(
                     format

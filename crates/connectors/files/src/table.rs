@@ -2,8 +2,9 @@
 
 use std::sync::Mutex;
 
+use indexmap::IndexMap;
 use karez_core::options::SchemaOptions;
-use karez_core::text::{Fit, Parser, TextFormat};
+use karez_core::text::{Fit, Parser, TextFormat, TypeGuess};
 use karez_core::{Column, Error, Result, TableName};
 use karez_formats::delimited::Dialect;
 use karez_formats::json::{Json, Layout};
@@ -29,7 +30,7 @@ pub struct FileTable {
     pub max_record: usize,
     pub options: FileOptions,
     /// The types of JSON members, which the pass that finds their names finds too.
-    pub surveyed: Mutex<Vec<Column>>,
+    pub surveyed: Mutex<IndexMap<String, TypeGuess>>,
 }
 
 impl FileTable {

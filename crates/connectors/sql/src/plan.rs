@@ -316,6 +316,7 @@ impl<'a> Planner<'a> {
         } else {
             self.connection.check_right(Right::Create(self.ledger.table.schema.as_deref()))?;
             self.recipe.upsert = (keyed && !starts_empty).then_some(method);
+            self.recipe.indexed = indexed && !existing.has_side_effects && storage.keys == Keys::AfterLoad;
             self.stage_rows(storage, types);
         }
         let updates = self.recipe.upsert.is_some_and(|method| method != Upsert::DeleteInsert);
@@ -342,7 +343,7 @@ impl<'a> Planner<'a> {
             .all(|&column| !matches!(schema.columns[column].data_type, DataType::Other(_) | DataType::Json));
         self.plan.delivery = Delivery::ByKey;
         self.plan.parallel = self.dialect.parallel_changes && independent && known_types;
-        (self.recipe.upsert, self.recipe.prefer_index) = (Some(method), indexed);
+        (self.recipe.upsert, self.recipe.indexed) = (Some(method), indexed);
     }
 
     fn stage_rows(&mut self, storage: &Storage, types: &[String]) {

@@ -27,7 +27,8 @@ pub struct Recipe {
     pub upsert: Option<Upsert>,
     pub key_step: Option<KeyStep>,
     pub removals: bool,
-    pub prefer_index: bool,
+    /// The table has a unique index on the key, and nothing that acts on its own.
+    pub indexed: bool,
     pub overrides_identity: bool,
 }
 
@@ -54,6 +55,8 @@ pub enum KeyStep {
 /// The statements that make a load visible, by what a failure in them means.
 #[derive(Default)]
 pub struct Publication {
+    /// Leaves the last row of each key in the stage. It comes first, so the table is locked no longer than it must be.
+    pub settle: Option<String>,
     pub opening: Vec<String>,
     /// The table may refuse rows here.
     pub moving: Vec<String>,
@@ -78,7 +81,7 @@ impl Recipe {
             upsert: None,
             key_step: None,
             removals: request.removals,
-            prefer_index: false,
+            indexed: false,
             overrides_identity: false,
         }
     }
@@ -120,8 +123,7 @@ impl Recipe {
             steps.opening.push(format!("ALTER TABLE {stage} RENAME TO {}", quote(&table.name)));
         }
         if let Some(stage) = &self.rows_stage {
-            // First, so that the table is locked no longer than it must be.
-            steps.opening.splice(0..0, (plan.delivery == Delivery::Numbered).then(|| apply.settle(stage)));
+            steps.settle = (plan.delivery == Delivery::Numbered).then(|| apply.settle(stage));
             steps.opening.extend(self.prelude(options)?);
             steps.moving = self.upsert.map_or_else(|| vec![apply.insert(stage)], |method| apply.upsert(stage, method));
             steps.closing.push(format!("DROP TABLE {stage}"));

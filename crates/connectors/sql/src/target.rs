@@ -11,7 +11,7 @@ use karez_core::{
 
 use crate::ledger::LedgerTable;
 use crate::plan::{self, Planner};
-use crate::recipe::Recipe;
+use crate::recipe::{Publication, Recipe};
 use crate::writer::WindowTables;
 use crate::{Connection, JdbcSinkOptions, SqlError, SqlResult};
 
@@ -37,6 +37,28 @@ impl SqlTarget {
         self.connection.transaction(|connection| {
             work(connection, ledger)?;
             Ok(ledger.write(connection, commit)?)
+        })
+    }
+
+    fn publish(&mut self, recipe: &Recipe, steps: &Publication, settle: bool, commit: &Commit) -> SqlResult<()> {
+        self.committing(commit, |connection, _| {
+            let locks_tables = connection.dialect().locks_tables;
+            for stage in recipe.stages().filter(|_| locks_tables) {
+                connection.limit_lock_waits()?;
+                connection.execute(&format!("LOCK TABLE {stage} IN EXCLUSIVE MODE"))?;
+                connection.execute("SET LOCAL statement_timeout TO DEFAULT")?;
+            }
+            // A failure here is no row's fault.
+            let mut opening = steps.settle.iter().filter(|_| settle).chain(&steps.opening);
+            opening.try_for_each(|sql| connection.execute(sql)).map_err(Error::from)?;
+            connection.execute_all(&steps.moving)?;
+            connection.execute_all(steps.add_key.as_slice())?;
+            if let Some(sql) = &steps.find_repeated_key
+                && !connection.query(sql)?.is_empty()
+            {
+                return Err(SqlError::Row("a key occurs more than once".into()));
+            }
+            connection.execute_all(&steps.closing)
         })
     }
 
@@ -155,7 +177,14 @@ impl Target for SqlTarget {
         }
         let steps = recipe.publication(dialect, &self.options, plan)?;
         let key = steps.add_key.into_iter().chain(steps.find_repeated_key);
-        Ok(statements.into_iter().chain(steps.opening).chain(steps.moving).chain(key).chain(steps.closing).collect())
+        Ok(statements
+            .into_iter()
+            .chain(steps.settle)
+            .chain(steps.opening)
+            .chain(steps.moving)
+            .chain(key)
+            .chain(steps.closing)
+            .collect())
     }
 
     fn prepare(&mut self, plan: &TargetPlan, commit: &Commit) -> Result<()> {
@@ -197,24 +226,12 @@ impl Target for SqlTarget {
     fn finish(&mut self, plan: &TargetPlan, _rows: u64, commit: &Commit) -> Result<Finish> {
         let recipe = Recipe::of(plan)?;
         let steps = recipe.publication(self.connection.dialect(), &self.options, plan)?;
-        let locks_tables = self.connection.dialect().locks_tables;
-        let published = self.committing(commit, |connection, _| {
-            for stage in recipe.stages().filter(|_| locks_tables) {
-                connection.limit_lock_waits()?;
-                connection.execute(&format!("LOCK TABLE {stage} IN EXCLUSIVE MODE"))?;
-                connection.execute("SET LOCAL statement_timeout TO DEFAULT")?;
-            }
-            // A failure here is no row's fault.
-            connection.execute_all(&steps.opening).map_err(Error::from)?;
-            connection.execute_all(&steps.moving)?;
-            connection.execute_all(steps.add_key.as_slice())?;
-            if let Some(sql) = &steps.find_repeated_key
-                && !connection.query(sql)?.is_empty()
-            {
-                return Err(SqlError::Row("a key occurs more than once".into()));
-            }
-            connection.execute_all(&steps.closing)
-        });
+        // Keys seldom repeat, and where the index would notice, looking for them first is wasted.
+        let hopeful = (recipe.indexed && recipe.upsert.is_none()).then(|| self.publish(&recipe, &steps, false, commit));
+        let published = match hopeful {
+            None | Some(Err(SqlError::Row(_))) => self.publish(&recipe, &steps, true, commit),
+            Some(published) => published,
+        };
         match published {
             Ok(()) => Ok(Finish::Done),
             Err(SqlError::Row(reason)) if recipe.key_step.is_some() && recipe.rows_stage.is_none() => {

@@ -93,7 +93,7 @@ impl OpenLoad {
                 .execute(&format!("{} {table}", if dialect.has_truncate { "TRUNCATE TABLE" } else { "DELETE FROM" }))?;
             connection.insert(table, columns, batches)
         };
-        if let Some(setting) = dialect.prefer_index.filter(|_| self.recipe.prefer_index) {
+        if let Some(setting) = dialect.prefer_index.filter(|_| self.recipe.indexed) {
             connection.execute(setting)?;
         }
         let mut removed = if self.recipe.removals { select(true) } else { Vec::new() };

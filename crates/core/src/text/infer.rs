@@ -16,6 +16,8 @@ pub enum TypeGuess {
     Date,
     Timestamp,
     Instant,
+    /// Text that would be dates, were the order of day and month known.
+    AmbiguousDate,
     Json,
     Text,
 }
@@ -33,7 +35,7 @@ impl TypeGuess {
             }
             Self::Date => temporal::plain_date(cell).is_some(),
             Self::Timestamp => temporal::plain_timestamp(cell, 6).is_some(),
-            Self::Nothing | Self::Boolean | Self::Instant | Self::Json => false,
+            Self::Nothing | Self::Boolean | Self::Instant | Self::AmbiguousDate | Self::Json => false,
         };
         if !settled {
             // A cell with an invalid byte will be a bad row, so it has no say.
@@ -53,6 +55,13 @@ impl TypeGuess {
                 Some((None, _)) => Self::Date,
                 Some((Some(nanos), None)) if nanos % 1000 == 0 => Self::Timestamp,
                 Some((Some(nanos), Some(_))) if nanos % 1000 == 0 => Self::Instant,
+                None if temporal::is_ambiguous_date(text)
+                    && !text.contains(char::is_alphabetic)
+                    && text.contains(['/', '-', '.'])
+                    && text.len() >= 8 =>
+                {
+                    Self::AmbiguousDate
+                }
                 _ => Self::Text,
             }
         }
@@ -91,7 +100,7 @@ impl TypeGuess {
     pub fn data_type(self) -> DataType {
         const ROOM: u8 = DataType::MAX_DECIMAL_DIGITS;
         match self {
-            Self::Nothing | Self::Text => DataType::TEXT,
+            Self::Nothing | Self::AmbiguousDate | Self::Text => DataType::TEXT,
             Self::Boolean => DataType::Boolean,
             Self::Integer => DataType::Int64,
             Self::Decimal { whole, scale } if whole + scale <= ROOM.into() => {

@@ -102,6 +102,15 @@ fn non_finite(text: &str) -> Option<&'static str> {
     }
 }
 
+/// Chinese input methods type full-width digits, and typeset text has its own minus sign.
+fn ascii_form(character: char) -> char {
+    match character {
+        '０'..='９' | '．' | '＋' | '－' => char::from((character as u32 - 0xfee0) as u8),
+        '−' => '-',
+        other => other,
+    }
+}
+
 fn out_of_range(data_type: &DataType) -> Misfit {
     Misfit::new(format!("is out of range for {data_type}")).hint("give the column a wider type")
 }
@@ -113,12 +122,13 @@ fn would_round(data_type: &DataType) -> Misfit {
 impl Parser {
     /// Rewrites a number without the source's separators. `None` where they are not where they belong.
     pub(super) fn without_separators<'a>(&self, text: &'a str) -> Option<Cow<'a, str>> {
+        let text = if text.is_ascii() { text.into() } else { Cow::Owned(text.chars().map(ascii_form).collect()) };
         if self.decimal_separator.is_none() && self.thousands_separator.is_none() {
-            return Some(text.into());
+            return Some(text);
         }
         let (whole, fraction) = match text.split_once(self.decimal_separator.unwrap_or('.')) {
             Some((whole, fraction)) => (whole, format!(".{fraction}")),
-            None => (text, String::new()),
+            None => (&*text, String::new()),
         };
         let groups: Vec<&str> = whole.split(|c| Some(c) == self.thousands_separator).collect();
         let leading = groups[0].trim_start_matches(['-', '+']).len();
@@ -131,7 +141,7 @@ impl Parser {
         self.without_separators(text).and_then(|plain| Digits::parse(&plain)).ok_or_else(|| {
             let misfit = Misfit::new(format!("is not a number, which {data_type} needs"));
             if text.contains(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic) {
-                misfit.hint("if the source groups digits or has a decimal comma, set `thousands_separator` or `decimal_separator`")
+                misfit.hint("write digits with at most a leading sign and a point; if the source groups digits or has a decimal comma, set `thousands_separator` or `decimal_separator`")
             } else {
                 misfit.hint("mend the value or make the column a string; if this text stands for NULL, set `null_format`")
             }

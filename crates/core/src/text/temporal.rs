@@ -220,9 +220,14 @@ fn by_pattern(pattern: &str, text: &str) -> Option<Moment> {
     Some(Moment { days: days_of(date), nanos, offset_seconds: parsed.offset().map(|offset| offset.seconds()) })
 }
 
-fn not_a_date(text: &str) -> Misfit {
+/// Like `01/02/2024`.
+pub(super) fn is_ambiguous_date(text: &str) -> bool {
     let numbers: Vec<&str> = text.splitn(4, |c: char| !c.is_ascii_digit()).take(3).collect();
-    if numbers.len() == 3 && numbers.iter().all(|number| !number.is_empty()) && numbers[0].len() <= 2 {
+    numbers.len() == 3 && numbers.iter().all(|number| !number.is_empty()) && numbers[0].len() <= 2
+}
+
+fn not_a_date(text: &str) -> Misfit {
+    if is_ambiguous_date(text) {
         Misfit::new("is ambiguous: the order of day, month and year is not known").hint(
             "set `date_format`, such as \"dd/MM/yyyy\" or \"MM/dd/yyyy\", and for values with a time `datetime_format`",
         )

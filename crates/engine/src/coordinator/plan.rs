@@ -120,11 +120,11 @@ impl Planner<'_> {
     }
 
     /// The columns that reach the sink. Text without a declared type gets one only where the target has none.
-    fn schema(&self, state: &TargetState) -> Result<Schema> {
-        let schema_of = |input: &Input| {
+    fn schema(&self, state: &TargetState, notices: &mut Vec<String>) -> Result<Schema> {
+        let mut schema_of = |input: &Input| {
             let source = &self.job.sources[input.route.source];
             let infer = input.table.untyped && !state.typed;
-            let schema = if infer { source.inner.infer(&input.table)? } else { input.table.schema.clone() };
+            let schema = if infer { source.inner.infer(&input.table, notices)? } else { input.table.schema.clone() };
             Ok(transform::bind(self.job, input, &schema)?.0)
         };
         let mut first = schema_of(&self.flow.inputs[0])?;
@@ -157,7 +157,8 @@ impl Planner<'_> {
 
     fn plan_target(&mut self, id: &str, state: &TargetState, reload: bool, care: Care) -> Result<TargetPlan> {
         let sink = &self.job.pipelines[self.flow.pipeline].sink;
-        let schema = &self.schema(state).map_err(|error| sink.blame(error))?;
+        let mut notices = Vec::new();
+        let schema = &self.schema(state, &mut notices).map_err(|error| sink.blame(error))?;
         let request = LoadRequest {
             id,
             source: &self.flow.inputs[0].table.name,
@@ -166,7 +167,9 @@ impl Planner<'_> {
             reload,
             care,
         };
-        self.connected.target.plan(&request).map_err(|error| sink.blame(error))
+        let mut plan = self.connected.target.plan(&request).map_err(|error| sink.blame(error))?;
+        plan.notices.extend(notices);
+        Ok(plan)
     }
 
     /// Finds the faults that lie in the job file, without reading the source.

@@ -26,6 +26,8 @@ pub struct Head {
     pub names: Vec<String>,
     /// Where each of the given columns is in a record.
     pub fields: Vec<usize>,
+    /// The header has a space after each delimiter, so such a space is no part of a value.
+    pub spaced: bool,
 }
 
 struct Row {
@@ -42,6 +44,13 @@ impl Row {
 
     fn position_of(&self, name: &str) -> Option<usize> {
         names::find(name, self.values.iter().map(String::as_str))
+    }
+
+    fn is_spaced(&self, dialect: &Dialect, data: &[u8]) -> bool {
+        let line = &data[self.start..self.end];
+        let mut after =
+            memchr::memmem::find_iter(line, &dialect.delimiter).map(|at| line.get(at + dialect.delimiter.len()));
+        self.values.len() > 1 && after.all(|byte| byte == Some(&b' '))
     }
 
     /// The same names as `columns`, in any order.
@@ -108,7 +117,8 @@ impl Head {
         }
         let length = rows.position;
         let first = rows.next_filled()?;
-        let by_position = Self { length, names: rules.columns.into(), fields: (0..rules.columns.len()).collect() };
+        let by_position =
+            Self { length, names: rules.columns.into(), fields: (0..rules.columns.len()).collect(), spaced: false };
         match first {
             None if rows.starved => Ok(None),
             None => Ok(Some(by_position)),
@@ -141,6 +151,8 @@ impl Head {
             self.length = first.end;
             skipped = Some(Row { values: first.values.clone(), ..*first });
         }
+        self.spaced =
+            skipped.as_ref().is_some_and(|header| header.lists(rules.columns) && header.is_spaced(dialect, data));
         let in_order = |row: &Row| rules.columns.iter().enumerate().all(|(i, name)| row.position_of(name) == Some(i));
         match skipped.filter(|header| header.lists(rules.columns) && !in_order(header)) {
             Some(header) => Err(Malformed::new(
@@ -206,7 +218,7 @@ impl Head {
             let message = format!("the header has the column \"{}\", which the first file lacks", names[extra]);
             return refusal(message, "list the columns to load in `schema`".into());
         }
-        Ok(Self { length: header.end, names, fields })
+        Ok(Self { length: header.end, names, fields, spaced: header.is_spaced(dialect, data) })
     }
 }
 

@@ -10,7 +10,7 @@ use karez_core::{Column, DataType};
 pub use tokenize::Dialect;
 use tokenize::{Line, Start};
 
-use crate::cells::{Fault, Record};
+use crate::cells::{Fault, Record, Span};
 use crate::{Cells, Format, Malformed};
 
 pub struct Delimited {
@@ -22,6 +22,7 @@ pub struct Delimited {
     nested: Vec<(usize, DataType)>,
     null_text: Option<Vec<u8>>,
     keep_empty_rows: bool,
+    spaced: bool,
     lines: Vec<Line>,
 }
 
@@ -30,7 +31,16 @@ impl Delimited {
     pub fn new(dialect: Dialect, width: usize, fields: Vec<usize>, columns: &[Column]) -> Self {
         let typed = fields.iter().copied().zip(columns.iter().map(|column| column.data_type.clone()));
         let nested = typed.filter(|(_, data_type)| data_type.is_json() && *data_type != DataType::Json).collect();
-        Self { dialect, width, fields, nested, null_text: None, keep_empty_rows: false, lines: Vec::new() }
+        Self {
+            dialect,
+            width,
+            fields,
+            nested,
+            null_text: None,
+            keep_empty_rows: false,
+            spaced: false,
+            lines: Vec::new(),
+        }
     }
 
     #[must_use]
@@ -41,6 +51,12 @@ impl Delimited {
     #[must_use]
     pub fn keep_empty_rows(self, keep_empty_rows: bool) -> Self {
         Self { keep_empty_rows, ..self }
+    }
+
+    /// See [`Head::spaced`].
+    #[must_use]
+    pub fn spaced(self, spaced: bool) -> Self {
+        Self { spaced, ..self }
     }
 
     fn ragged(&self, line: &Line, data: &[u8]) -> Misfit {
@@ -60,6 +76,13 @@ impl Format for Delimited {
         let consumed = self.dialect.tokenize(data, Start::Record, at_end, cells, &mut self.lines)?;
         cells.fields.clone_from(&self.fields);
         cells.null_text.clone_from(&self.null_text);
+        if self.spaced {
+            let starts_with_space = |span: &&mut Span| {
+                data.get(span.range()).is_some_and(|text| text.starts_with(b" "))
+                    && data[..span.start as usize].ends_with(&self.dialect.delimiter)
+            };
+            cells.spans.iter_mut().filter(starts_with_space).for_each(|span| span.start += 1);
+        }
         for line in &self.lines {
             let spans = &cells.spans[line.first as usize..][..line.fields];
             let blank_from =

@@ -29,7 +29,10 @@ impl Survey {
                     let mut seen = *guess;
                     seen.see(json.known_str()?.as_bytes(), &self.parser);
                     // Whoever put a number in quotes meant it as text.
-                    let temporal = matches!(seen, TypeGuess::Date | TypeGuess::Timestamp | TypeGuess::Instant);
+                    let temporal = matches!(
+                        seen,
+                        TypeGuess::Date | TypeGuess::Timestamp | TypeGuess::Instant | TypeGuess::AmbiguousDate
+                    );
                     *guess = if temporal || seen == TypeGuess::Nothing { seen } else { TypeGuess::Text };
                 }
                 peek => {

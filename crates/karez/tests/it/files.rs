@@ -47,6 +47,7 @@ fn ordinary_files_give_the_same_rows() {
             "id\tname\tday\n1\t张三\t2024-01-02\n2\tb, \"c\"\t\n".into(),
             "file_format_type = text, delimiter = \"\\\\t\"",
         ),
+        ("data.csv", "id, name, day\n1, 张三, 2024-01-02\n2, \"b, \"\"c\"\"\", \n".into(), ""),
         ("data.csv", gbk(CLEAN), "encoding = GBK"),
         ("data.csv", utf16, ""),
         ("data.csv.gz", [gzip(&CLEAN.as_bytes()[..15]), gzip(&CLEAN.as_bytes()[15..])].concat(), ""),
@@ -162,6 +163,9 @@ fn types_are_inferred_from_every_row() {
         ["bigint", "text", "numeric(38,3)", "timestamp without time zone", "boolean", "timestamp with time zone"]
     );
     assert_eq!(bench.rows("SELECT code FROM t WHERE n = 2"), ["007"]);
+
+    bench.write("data.csv", "day\n01/02/2024\n");
+    print(&bench, &csv("")).exits(0, &["\"01/02/2024\"", "ambiguous", "date_format"]);
 
     bench.write("data.json", "{\"n\":1,\"quoted\":\"5\"}\n{\"n\":2.50,\"late\":{\"a\":[1]}}\n");
     let ended = print(&bench, "LocalFile { path = data.json, file_format_type = json }");
