@@ -75,9 +75,8 @@ impl Display {
 
     fn show(&mut self, event: Event) {
         match event {
-            Event::Started { job, resumed, .. } => {
-                print(&format!("job {job}{}", if resumed { ": resuming the interrupted run" } else { "" }))
-            }
+            Event::Started { job, resumed: false, .. } => print(&format!("job {job}")),
+            Event::Started { job, at, .. } => print(&format!("job {job}: resuming the interrupted run of {at:.0}")),
             Event::Notice { message } => self.aside(&format!("note: {message}")),
             Event::Output { text } => self.bars.suspend(|| print(&text)),
             Event::Progress { load, table, rows, bytes, total_bytes } => {

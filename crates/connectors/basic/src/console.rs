@@ -24,6 +24,7 @@ impl Options for ConsoleOptions {}
 pub struct Console(pub ConsoleOptions);
 
 impl Observer for Console {
+    const NAME: &str = "Console";
     const SUMMARY: &str = "print the rows";
 
     fn rows(&self, table: &TableName, schema: &Schema, batch: &Batch, session: &Session) -> Result<()> {

@@ -8,6 +8,7 @@ use karez_core::{
 };
 
 pub trait Observer: Send + Sync + 'static {
+    const NAME: &str;
     const SUMMARY: &str;
 
     fn tables(&self, _names: &[TableName]) -> Result<()> {
@@ -66,8 +67,8 @@ impl<O: Observer> Target for Connection<O> {
             .filter(|other| *other == source)
             .count()
         {
-            0 => source.to_string(),
-            earlier => format!("{source} ({})", earlier + 1),
+            0 => format!("{source} ({})", O::NAME),
+            earlier => format!("{source} ({} {})", O::NAME, earlier + 1),
         };
         Ok(sources.iter().enumerate().map(label).collect())
     }
@@ -78,7 +79,7 @@ impl<O: Observer> Target for Connection<O> {
 
     fn plan(&mut self, request: &LoadRequest) -> Result<TargetPlan> {
         self.observer.schema(request.source, request.schema)?;
-        let plan = TargetPlan::verbatim(request.source.to_string(), request.schema, O::SUMMARY);
+        let plan = TargetPlan::verbatim(format!("{} ({})", request.source, O::NAME), request.schema, O::SUMMARY);
         Ok(TargetPlan { detail: karez_core::to_json(request.source), ..plan })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use karez_core::{Error, Result};
+use karez_core::{Error, Result, names};
 use karez_sql::{DialectName, JdbcSinkOptions};
 use percent_encoding::percent_decode_str;
 use tokio_postgres::config::{SslMode, TargetSessionAttrs};
@@ -75,7 +75,16 @@ impl Config {
             .keepalives_retries(3);
         driver.tcp_user_timeout(Duration::from_secs(25));
 
-        let default_mode = if matches!(get("ssl"), Some("true" | "")) { "verify-full" } else { "prefer" };
+        // Other parameters only tune the JDBC driver, but a misspelt one of these must not leave the connection open.
+        const TLS: [&str; 6] = ["ssl", "sslmode", "sslrootcert", "sslcert", "sslkey", "sslfactory"];
+        if let Some(name) = parameters.keys().find(|name| name.contains("ssl") && !TLS.contains(&name.as_str())) {
+            return Err(Error::option("url", format!("unknown TLS parameter `{name}`")).hint(names::suggest(name, TLS)));
+        }
+        let default_mode = match (get("ssl"), get("sslfactory")) {
+            (Some("true" | ""), Some(factory)) if factory.ends_with("NonValidatingFactory") => "require",
+            (Some("true" | ""), _) => "verify-full",
+            _ => "prefer",
+        };
         let (mode, verify) = match get("sslmode").unwrap_or(default_mode).to_lowercase().as_str() {
             "disable" => (SslMode::Disable, Verify::Nothing),
             "allow" | "prefer" => (SslMode::Prefer, Verify::Nothing),

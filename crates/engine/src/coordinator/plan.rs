@@ -206,6 +206,12 @@ impl Planner<'_> {
             memo.extend(plan.memo);
             notices.extend(plan.notices);
         }
+        if splits.is_empty() && target.replaces && facts.state.has_rows {
+            let message = format!("the source has nothing to read, so a reload would only empty {}", flow.table);
+            return Err(
+                Error::new(Code::Source, message).hint("check the source; to empty the table, give it an empty file")
+            );
+        }
         if splits.len() > MAX_SPLITS {
             return Err(Error::job(format!("{} has more splits than the limit of {MAX_SPLITS}", flow.table)));
         }

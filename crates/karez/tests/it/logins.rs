@@ -54,6 +54,7 @@ fn tls_is_verified_as_sslmode_says() {
         let ended = run(&bench, host, &parameters, "user = karez_tls");
         ended.exits(status, &[if status == 0 { "done" } else { "denied" }]);
     }
+    run(&bench, "localhost", "sslmod=require", "").exits(2, &["did you mean `sslmode`"]);
     let (bench, client) =
         (with_role("karez_certificate", "md5"), format!("sslcert={folder}/client.pem&sslkey={folder}/client.key"));
     run(&bench, "localhost", &client, "user = karez_certificate").succeeds();

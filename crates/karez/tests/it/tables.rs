@@ -208,3 +208,13 @@ fn generated_keys_partitions_and_loose_keys_work() {
     bench.run(&job(&csv(""), "table = spans")).succeeds();
     assert_eq!(bench.rows("SELECT name FROM spans"), ["last"]);
 }
+
+#[test]
+fn an_empty_folder_does_not_empty_a_table() {
+    let bench = with_table(Server::Sqlite, "id int, name text");
+    std::fs::create_dir(bench.path("in")).unwrap();
+    let load = job(&csv("path = in, schema.fields { id = int, name = string }"), "table = t");
+    bench.run(&load).exits(0, &["no files"]);
+    bench.run(&load.sink("data_save_mode = DROP_DATA")).exits(1, &["would only empty t"]);
+    assert_eq!(content(&bench), "1|old 9|old");
+}

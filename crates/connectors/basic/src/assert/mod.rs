@@ -93,6 +93,7 @@ fn has_type(column: &Column, expected: &DataType) -> bool {
 }
 
 impl Observer for Assert {
+    const NAME: &str = "Assert";
     const SUMMARY: &str = "check the rows";
 
     fn tables(&self, tables: &[TableName]) -> Result<()> {
