@@ -12,6 +12,14 @@ pub fn cast(array: &ArrayRef, from: &DataType, to: &DataType, parser: &Parser) -
         return (array.clone(), Vec::new());
     }
     let rows = 0..array.len();
+    if matches!(from, DataType::String { .. }) && *to == DataType::Bytes {
+        // `\x4142` is the text form of bytes, here and in PostgreSQL's exports.
+        let decode = |text: &[u8]| {
+            text.strip_prefix(b"\\x").and_then(|digits| hex::decode(digits).ok()).unwrap_or_else(|| text.into())
+        };
+        let decoded: Vec<Option<Vec<u8>>> = rows.map(|row| view.bytes(row).map(decode)).collect();
+        return parser.column(to, decoded.iter().map(Option::as_deref));
+    }
     if matches!(from, DataType::String { .. }) {
         return parser.column(to, rows.map(|row| view.bytes(row)));
     }

@@ -67,6 +67,8 @@ pub struct LoadRequest<'a> {
     pub id: &'a str,
     pub source: &'a TableName,
     pub schema: &'a Schema,
+    /// The types are guesses from text, which is what the rows will hold.
+    pub inferred: bool,
     /// Some rows may delete a key.
     pub removals: bool,
     /// Replace the table's rows whatever the save mode says.

@@ -105,15 +105,27 @@ impl DataType {
         if depth > Self::MAX_NESTING {
             return Err(format!("a type may be nested {} deep at most", Self::MAX_NESTING));
         }
-        let inside = |prefix: &str| text.strip_prefix(prefix).and_then(|rest| rest.strip_suffix('>'));
+        let lower = text.to_ascii_lowercase();
+        let inside =
+            |prefix: &str, end| lower.starts_with(prefix).then(|| text[prefix.len()..].strip_suffix(end)).flatten();
         let nested = |inner: &str| Self::parse(inner, depth + 1).map(Box::new);
-        if let Some(element) = inside("array<") {
+        if let Some(element) = inside("array<", '>') {
             return Ok(Self::Array(nested(element)?));
         }
-        if let Some(pair) = inside("map<") {
-            let (key, value) = split_pair(pair).ok_or("a map is written map<key type, value type>")?;
+        if let Some(pair) = inside("map<", '>') {
+            let [key, value] = split_list(pair)[..] else {
+                return Err("a map is written map<key type, value type>".into());
+            };
             return Ok(Self::Map(nested(key)?, nested(value)?));
         }
+        if let Some(fields) = inside("{", '}') {
+            let field = |field: &str| {
+                let (name, data_type) = field.split_once(['=', ':']).ok_or("a row is written {name = type, ...}")?;
+                Ok((name.to_owned(), *nested(data_type)?))
+            };
+            return split_list(fields).into_iter().map(field).collect::<Result<_, String>>().map(Self::Row);
+        }
+        let text = lower.as_str();
         let unknown = || format!("unknown type `{text}`; {}", crate::names::suggest(text, TYPE_NAMES.iter().copied()));
         let (name, sizes) = match text.strip_suffix(')').and_then(|rest| rest.split_once('(')) {
             Some((name, sizes)) => (name, sizes.split(',').map(str::parse).collect::<Result<Vec<u32>, _>>()),
@@ -178,14 +190,14 @@ const TYPE_NAMES: &[&str] = &[
     "map<K,V>",
 ];
 
-/// Splits at the first comma outside brackets.
-fn split_pair(text: &str) -> Option<(&str, &str)> {
-    let mut depth = 0i32;
-    let comma = text.bytes().position(|byte| {
-        depth += i32::from(matches!(byte, b'<' | b'(')) - i32::from(matches!(byte, b'>' | b')'));
-        byte == b',' && depth == 0
-    })?;
-    Some((&text[..comma], &text[comma + 1..]))
+/// Splits at commas outside brackets.
+fn split_list(text: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = |character| {
+        depth += i32::from("<({".contains(character)) - i32::from(">)}".contains(character));
+        character == ',' && depth == 0
+    };
+    text.split(is_separator).collect()
 }
 
 /// Reads a type as job files spell it, ignoring case and spaces.
@@ -193,7 +205,7 @@ impl FromStr for DataType {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(&text.to_lowercase().replace(char::is_whitespace, ""), 0)
+        Self::parse(&text.replace(|c: char| c.is_whitespace() || c == '"', ""), 0)
     }
 }
 
@@ -243,6 +255,10 @@ mod tests {
     fn names_ignore_case_and_spaces() {
         let parsed: DataType = "MAP<String, map<int, DECIMAL(10, 2)>>".parse().unwrap();
         assert_eq!(parsed.to_string(), "map<string,map<int,decimal(10,2)>>");
+        assert_eq!(
+            "map<string, {Id = int, n = long}>".parse::<DataType>().unwrap().to_string(),
+            "map<string,row<Id int,n bigint>>"
+        );
         assert_eq!("decimal(50,4)".parse(), Ok(DataType::Numeric { limit: Some((50, 4)) }));
     }
 

@@ -43,6 +43,9 @@ enum Command {
         /// Ends a streaming job once all that existed at its start is committed
         #[arg(long)]
         until_caught_up: bool,
+        /// SeaTunnel's way to say that the job runs here
+        #[arg(short = 'm', long, short_alias = 'e', alias = "deploy-mode", hide = true, value_parser = ["local"])]
+        master: Option<String>,
     },
     /// Validates a job, connects, and prints its plan and DDL; changes nothing
     Check {
@@ -174,12 +177,13 @@ fn with_job(job: &JobArgs, command: impl FnOnce(&JobFile, karez_engine::Build) -
 fn main() -> ExitCode {
     let mut arguments: Vec<_> = std::env::args_os().collect();
     // SeaTunnel's launcher has no subcommand.
-    if arguments.get(1).is_some_and(|first| first == "-c" || first == "--config") {
+    if arguments.get(1).is_some_and(|first| ["-c", "--config", "-m", "--master", "-e"].iter().any(|flag| first == flag))
+    {
         arguments.insert(1, "run".into());
     }
     match Cli::parse_from(arguments).command {
         // Every source ends by itself, so every run ends when it has caught up.
-        Command::Run { job, when, workers, until_caught_up: _ } => run(&job, &when, workers),
+        Command::Run { job, when, workers, .. } => run(&job, &when, workers),
         Command::Check { job, when } => {
             with_job(&job, |file, build| inspect::check(build, &when.options(file)?, job.json))
         }

@@ -1,11 +1,11 @@
 //! A run as people see it: progress bars on a terminal, an occasional line elsewhere, and a summary.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, HumanCount, HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use karez_core::Error;
 use karez_engine::{Counts, Event, Events, Outcome, Status};
 
@@ -51,21 +51,34 @@ pub fn count_cells(counts: &Counts) -> [String; 3] {
 }
 
 pub fn events() -> Events {
-    let display = Mutex::new(Display {
-        bars: MultiProgress::new(),
-        tables: HashMap::new(),
-        last_line: Instant::now(),
-        rejects: 0,
+    let display = Arc::new(Mutex::new(Display::default()));
+    let watched = Arc::downgrade(&display);
+    std::thread::spawn(move || {
+        while let Some(display) = watched.upgrade() {
+            std::thread::sleep(QUIET_PERIOD);
+            display.lock().expect("no holder panics").remind();
+        }
     });
     Arc::new(move |event| display.lock().expect("no holder panics").show(event))
 }
 
+#[derive(Default)]
 struct Display {
     bars: MultiProgress,
-    /// Only tables at work have a bar, so hundreds do not fill the screen.
-    tables: HashMap<usize, ProgressBar>,
-    last_line: Instant,
+    /// By load.
+    tables: BTreeMap<usize, Table>,
+    /// Whether anything has happened since the last reminder.
+    moved: bool,
     rejects: u64,
+}
+
+struct Table {
+    name: String,
+    /// When this run began on it, and how many bytes were done by then.
+    start: (Instant, u64),
+    status: String,
+    /// Only tables at work have a bar, so hundreds do not fill the screen.
+    bar: Option<ProgressBar>,
 }
 
 impl Display {
@@ -74,76 +87,79 @@ impl Display {
     }
 
     fn show(&mut self, event: Event) {
+        self.moved = true;
         match event {
             Event::Started { job, resumed: false, .. } => print(&format!("job {job}")),
             Event::Started { job, at, .. } => print(&format!("job {job}: resuming the interrupted run of {at:.0}")),
             Event::Notice { message } => self.aside(&format!("note: {message}")),
             Event::Output { text } => self.bars.suspend(|| print(&text)),
-            Event::Progress { load, table, rows, bytes, total_bytes } => {
-                self.progress(load, &table, rows, bytes, total_bytes)
-            }
+            Event::Progress { load, rows, bytes, total_bytes, .. } => self.progress(load, rows, bytes, total_bytes),
             Event::Rejected { location, reason, .. } => {
                 self.rejects += 1;
                 if self.rejects <= SHOWN_REJECTS {
                     self.aside(&format!("rejected: {location}: {reason}"));
                 }
             }
-            Event::TableFinishing { load, table } => {
-                let bar = self.bar(load, &table);
-                bar.set_style(ProgressStyle::with_template("{prefix} {spinner} finishing").expect("a valid template"));
+            Event::TableStarted { load, table, bytes, .. } => {
+                self.tables.insert(
+                    load,
+                    Table {
+                        name: harmless(&table),
+                        start: (Instant::now(), bytes),
+                        status: "starting".into(),
+                        bar: None,
+                    },
+                );
             }
-            Event::TableStarted { load, .. } | Event::TableEnded { load, .. } => self.remove_bar(load),
+            Event::TableFinishing { load, .. } => self.draw(load, 100, "finishing".into()),
+            Event::TableEnded { load, .. } => drop(self.tables.remove(&load)),
             Event::Committed { .. } => {}
             Event::Retrying { retry, wait_seconds, error } => {
                 self.aside(&format!("retry {retry} in {wait_seconds} s: {error}"))
             }
             Event::Ended(outcome) => {
-                self.tables.drain().for_each(|(_, bar)| bar.finish_and_clear());
+                self.tables.clear();
                 summarise(&outcome);
             }
         }
     }
 
-    fn bar(&mut self, load: usize, table: &str) -> &ProgressBar {
-        self.tables.entry(load).or_insert_with(|| {
-            let template = "{prefix} {wide_bar} {percent:>3}%  {msg} rows  {binary_bytes_per_sec}  {eta} left";
-            let bar =
-                ProgressBar::no_length().with_style(ProgressStyle::with_template(template).expect("a valid template"));
-            let bar = self.bars.add(bar.with_prefix(harmless(table)));
-            if !bar.is_hidden() {
-                bar.enable_steady_tick(Duration::from_millis(200));
-            }
-            bar
-        })
-    }
-
-    fn remove_bar(&mut self, load: usize) {
-        if let Some(bar) = self.tables.remove(&load) {
-            bar.finish_and_clear();
-            self.bars.remove(&bar);
-        }
-    }
-
-    fn progress(&mut self, load: usize, table: &str, rows: u64, bytes: u64, total_bytes: u64) {
+    fn progress(&mut self, load: usize, rows: u64, bytes: u64, total_bytes: u64) {
+        let Some(table) = self.tables.get_mut(&load) else { return };
         if bytes >= total_bytes {
-            return self.remove_bar(load);
+            table.bar = None;
+            return;
         }
-        let bar = self.bar(load, table).clone();
-        let first = bar.length().is_none();
-        bar.set_length(total_bytes);
-        bar.set_position(bytes);
-        bar.set_message(HumanCount(rows).to_string());
-        if first {
-            // What an earlier run has done says nothing of this one's rate.
-            bar.reset_eta();
-        }
-        if bar.is_hidden() && self.last_line.elapsed() >= QUIET_PERIOD {
-            self.last_line = Instant::now();
-            print_aside(&format!(
-                "{table}: {}%, {rows} rows, {} s left",
-                bytes * 100 / total_bytes,
-                bar.eta().as_secs()
-            ));
+        let rate = bytes.saturating_sub(table.start.1).max(1) as f64 / table.start.0.elapsed().as_secs_f64();
+        let left = HumanDuration(Duration::from_secs(((total_bytes - bytes) as f64 / rate) as u64));
+        let percent = bytes * 100 / total_bytes;
+        self.draw(
+            load,
+            percent,
+            format!("{percent}%  {} rows  {}/s  {left} left", HumanCount(rows), HumanBytes(rate as u64)),
+        );
+    }
+
+    fn draw(&mut self, load: usize, percent: u64, status: String) {
+        let Some(table) = self.tables.get_mut(&load) else { return };
+        let bar = table.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{prefix} {wide_bar} {msg}").expect("a valid template");
+            let bar = ProgressBar::new(100).with_style(style).with_finish(ProgressFinish::AndClear);
+            self.bars.add(bar).with_prefix(table.name.clone())
+        });
+        bar.set_message(status.clone());
+        bar.set_position(percent);
+        table.status = status;
+    }
+
+    /// Keeps a log from going quiet, and says so when nothing moves.
+    fn remind(&mut self) {
+        let moved = std::mem::take(&mut self.moved);
+        let at_work = self.tables.values().filter(|table| table.bar.is_some());
+        if moved && self.bars.is_hidden() {
+            at_work.for_each(|table| print_aside(&format!("{}: {}", table.name, table.status)));
+        } else if let Some(table) = at_work.chain(self.tables.values()).next().filter(|_| !moved) {
+            self.aside(&format!("{}: {}; waiting for the target, which is busy or locked", table.name, table.status));
         }
     }
 }

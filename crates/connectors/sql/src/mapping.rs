@@ -40,6 +40,7 @@ pub struct Mapper<'a> {
     pub case: LetterCase,
     pub source: &'a Schema,
     pub existing: Option<&'a TableInfo>,
+    pub inferred: bool,
 }
 
 impl Mapper<'_> {
@@ -68,6 +69,15 @@ impl Mapper<'_> {
         mapped.schema.key = self.key(&mapped)?;
         for &column in &mapped.schema.key {
             mapped.schema.columns[column].nullable = false;
+            // As numbers, the keys 1.1 and 1.10 would be one.
+            let fraction = matches!(
+                mapped.schema.columns[column].data_type,
+                DataType::Decimal { scale: 1.., .. } | DataType::Numeric { .. }
+            );
+            if fraction && self.inferred && !mapped.sources[column].may_round {
+                mapped.schema.columns[column].data_type = DataType::TEXT;
+                mapped.sql_types[column] = (self.storage.type_name)(&DataType::TEXT);
+            }
         }
         Ok(mapped)
     }

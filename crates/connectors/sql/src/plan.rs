@@ -184,6 +184,7 @@ impl<'a> Planner<'a> {
             case: self.options.field_ide,
             source,
             existing: existing.as_ref(),
+            inferred: self.request.inferred,
         };
         let Mapped { schema, sources, sql_types, notices } = mapper.map()?;
         if self.request.removals && schema.key.is_empty() {
@@ -209,6 +210,14 @@ impl<'a> Planner<'a> {
 
     fn plan_new(&mut self, table: &TableRef, storage: &Storage, types: &[String]) -> Result<()> {
         self.connection.check_right(Right::Create(table.schema.as_deref()))?;
+        let lower_case = table.beside(table.name.to_lowercase());
+        if !self.dialect.names_ignore_case && lower_case != *table && self.connection.describe(&lower_case)?.is_some() {
+            self.plan.notices.push(format!(
+                "names keep their case, so {} is not the existing {}",
+                table.label(),
+                lower_case.label()
+            ));
+        }
         let (keyed, custom) = (!self.plan.schema.key.is_empty(), self.data_mode() == DataSaveMode::CustomProcessing);
         if custom && self.request.removals {
             return Err(unfit(

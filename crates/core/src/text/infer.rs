@@ -55,13 +55,7 @@ impl TypeGuess {
                 Some((None, _)) => Self::Date,
                 Some((Some(nanos), None)) if nanos % 1000 == 0 => Self::Timestamp,
                 Some((Some(nanos), Some(_))) if nanos % 1000 == 0 => Self::Instant,
-                None if temporal::is_ambiguous_date(text)
-                    && !text.contains(char::is_alphabetic)
-                    && text.contains(['/', '-', '.'])
-                    && text.len() >= 8 =>
-                {
-                    Self::AmbiguousDate
-                }
+                None if temporal::is_ambiguous_date(text) => Self::AmbiguousDate,
                 _ => Self::Text,
             }
         }

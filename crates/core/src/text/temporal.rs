@@ -222,8 +222,10 @@ fn by_pattern(pattern: &str, text: &str) -> Option<Moment> {
 
 /// Like `01/02/2024`.
 pub(super) fn is_ambiguous_date(text: &str) -> bool {
-    let numbers: Vec<&str> = text.splitn(4, |c: char| !c.is_ascii_digit()).take(3).collect();
-    numbers.len() == 3 && numbers.iter().all(|number| !number.is_empty()) && numbers[0].len() <= 2
+    let date = text.split([' ', 'T']).next().unwrap_or_default();
+    let is_day = |number: &str| number.parse::<u8>().is_ok_and(|number| (1..=31).contains(&number));
+    matches!(date.split(['/', '-', '.']).collect::<Vec<_>>()[..], [first, second, year]
+        if is_day(first) && is_day(second) && matches!(year.len(), 2 | 4) && year.parse::<u16>().is_ok())
 }
 
 fn not_a_date(text: &str) -> Misfit {

@@ -168,6 +168,7 @@ fn casts_keep_the_value_or_report_it() {
     assert_eq!(convert("boolean", "true", "int").unwrap(), "1");
     assert_eq!(convert("date", "2024-01-02", "timestamp").unwrap(), "2024-01-02 00:00:00");
     assert_eq!(convert("bytes", "hi", "string").unwrap(), "\\x6869");
+    assert_eq!(convert("string", "\\x6869", "bytes").unwrap(), "\\x6869");
     assert_eq!(convert("bigint", "40000", "smallint"), None);
     assert_eq!(convert("decimal(5,3)", "1.234", "decimal(9,2)"), None);
 }

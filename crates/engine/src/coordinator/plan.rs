@@ -163,6 +163,7 @@ impl Planner<'_> {
             id,
             source: &self.flow.inputs[0].table.name,
             schema,
+            inferred: !state.typed && self.flow.inputs.iter().all(|input| input.table.untyped),
             removals: self.removals()?,
             reload,
             care,
@@ -208,9 +209,8 @@ impl Planner<'_> {
         }
         if splits.is_empty() && target.replaces && facts.state.has_rows {
             let message = format!("the source has nothing to read, so a reload would only empty {}", flow.table);
-            return Err(
-                Error::new(Code::Source, message).hint("check the source; to empty the table, give it an empty file")
-            );
+            return Err(Error::new(Code::Source, message)
+                .hint("check the source; to empty the table, give it a file with no rows"));
         }
         if splits.len() > MAX_SPLITS {
             return Err(Error::job(format!("{} has more splits than the limit of {MAX_SPLITS}", flow.table)));

@@ -253,3 +253,11 @@ fn sqlite_takes_a_column_named_rowid_and_one_of_any_type() {
     bench.run(&job(&csv(""), "table = t, data_save_mode = DROP_DATA")).succeeds();
     assert_eq!(bench.rows("SELECT * FROM t"), ["1|x|007"]);
 }
+
+#[test]
+fn guessed_types_never_make_two_keys_into_one() {
+    let bench = Bench::new(Server::Postgres);
+    bench.write("data.csv", "id\n1.1\n1.10\n");
+    bench.run(&job(&csv(""), "table = t, primary_keys = [id]")).succeeds();
+    assert_eq!(bench.rows("SELECT * FROM t ORDER BY id"), ["1.1", "1.10"]);
+}
