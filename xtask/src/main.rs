@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use services::Service;
+use services::{Hbase, Service};
 
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
@@ -35,9 +35,15 @@ enum Task {
         #[arg(long, default_value_t = 0.5)]
         scale: f64,
     },
+    /// For the tests: runs HBase's own client on the commands in standard input
+    #[command(hide = true)]
+    HbaseJudge,
+    /// For the tests: kills the region server on this port, and starts it again
+    #[command(hide = true)]
+    HbaseCrash { port: u16 },
     /// Writes TPC-H data. It is a process of its own, since children inherit their parent's peak memory.
     #[command(hide = true)]
-    Generate { scale: f64, folder: PathBuf },
+    Generate { scale: f64, file: PathBuf },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -79,11 +85,15 @@ fn output(command: &mut Command) -> Result<String> {
 fn test(long: bool, filter: Option<String>) -> Result<()> {
     if filter.is_none() {
         run(&mut cargo("fmt --all --check"))?;
+        Hbase::compile_clients()?;
         run(&mut cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
     }
-    Service::FOR_TESTS.iter().try_for_each(|service| service.up())?;
+    Service::FOR_TESTS.iter().try_for_each(|service| service.switch(true))?;
     let mut tests = cargo("test --locked --workspace --exclude xtask --no-fail-fast");
-    tests.env("KAREZ_TEST_CERTIFICATES", services::certificates()?).args(filter);
+    tests
+        .env("KAREZ_TEST_CERTIFICATES", services::certificates()?)
+        .env("KAREZ_TEST_XTASK", std::env::current_exe()?)
+        .args(filter);
     run(tests.envs(long.then_some(("KAREZ_TEST_KILLS", "50"))))
 }
 
@@ -95,12 +105,12 @@ fn main() -> Result<()> {
                 (true, Action::Up) => &Service::FOR_TESTS,
                 (true, Action::Down) => Service::value_variants(),
             };
-            chosen
-                .iter()
-                .try_for_each(|service| if matches!(action, Action::Up) { service.up() } else { service.down() })
+            chosen.iter().try_for_each(|service| service.switch(matches!(action, Action::Up)))
         }
         Task::Test { long, filter } => test(long, filter),
         Task::Bench { workload, scale } => bench::run(workload, scale),
-        Task::Generate { scale, folder } => bench::generate(scale, &folder),
+        Task::HbaseJudge => run(&mut Hbase::Test.client("Judge")?),
+        Task::HbaseCrash { port } => Hbase::Test.crash_region_server(port),
+        Task::Generate { scale, file } => bench::generate(scale, &file),
     }
 }

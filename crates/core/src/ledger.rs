@@ -4,10 +4,18 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Location, Result};
+use crate::{Code, Error, Location, Result};
 
 /// The version of the ledger's layout and of the entries' JSON. Every stored entry carries it.
 pub const LEDGER_FORMAT: i64 = 1;
+
+pub fn check_ledger_format(stored: &str, ledger: &str) -> Result<()> {
+    if crate::from_json::<i64>(stored)? > LEDGER_FORMAT {
+        let message = format!("{ledger} has format {stored}, and this Karez reads format {LEDGER_FORMAT}");
+        return Err(Error::new(Code::State, message).hint("upgrade Karez"));
+    }
+    Ok(())
+}
 
 /// The current value of each of a job's entries, by target table and key.
 pub type Entries = BTreeMap<String, BTreeMap<String, String>>;
@@ -28,6 +36,17 @@ pub struct Holder {
     pub attempt: u32,
 }
 
+impl Holder {
+    /// The fence that a [`Ledger::claim`] must write, given the one that it found and that one's holder.
+    pub fn claim(&self, job: &str, found: Fence, holder: Option<&Self>, held_before: bool) -> Result<Fence> {
+        if held_before && holder.is_none_or(|holder| holder.process != self.process) {
+            return Err(Error::fenced(job));
+        }
+        // The clock keeps a number from coming round again after the job's entries were erased.
+        Ok(if holder == Some(self) { found } else { Fence((found.0 + 1).max(jiff::Timestamp::now().as_microsecond())) })
+    }
+}
+
 /// The right to commit for a job. It lapses when a later attempt claims the job.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fence(pub i64);
@@ -37,6 +56,8 @@ pub struct RejectedRow {
     /// The id of the load that set it aside.
     pub load: String,
     pub target: String,
+    /// Its place in that load's source, which is the same in a replay.
+    pub origin: u64,
     pub location: Location,
     pub column: Option<String>,
     pub reason: String,

@@ -17,11 +17,11 @@ pub use arrow_array::ArrayRef;
 pub use batch::{Batch, Op};
 pub use cast::cast;
 pub use error::{Blame, Code, Error, Location, Result};
-pub use ledger::{Commit, Entries, Entry, Fence, Holder, LEDGER_FORMAT, Ledger, RejectedRow};
+pub use ledger::{Commit, Entries, Entry, Fence, Holder, LEDGER_FORMAT, Ledger, RejectedRow, check_ledger_format};
 pub use schema::{Column, Schema, TableName, expand_references};
 pub use sink::{
-    Address, Care, ColumnSource, Delivery, Finish, Identity, LoadRequest, NulRule, Session, Sink, Target, TargetPlan,
-    TargetState, Writer, Written,
+    Address, Care, ColumnSource, Delivery, Finish, Identity, LoadRequest, NulRule, Screen, Session, Sink, Target,
+    TargetPlan, TargetState, Writer, Written,
 };
 pub use source::{
     BadRow, Chunk, Locator, Memo, PlanRequest, Reader, Remembered, Source, SourceContext, SourcePlan, SourceTable,

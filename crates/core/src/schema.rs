@@ -125,6 +125,22 @@ impl TableName {
         items.iter().flat_map(expand).collect()
     }
 
+    /// Two source tables may reach one target only where the job names that target outright.
+    pub fn collision(&self, other: &Self, target: &str) -> Error {
+        Error::option("table", format!("{self} and {other} would both go to {target}"))
+            .hint("tell them apart with ${database_name} or ${schema_name} in `table`; to merge them, name the target outright")
+    }
+
+    /// Refuses a target's name that still has a `${...}` once its placeholders are filled.
+    pub fn check_template(template: &str) -> Result<()> {
+        if Self::bare("").fill(template).contains("${") {
+            return Err(Error::option("table", format!("\"{template}\" has a variable with no value")).hint(
+                "pass it with `-i name=value`; the placeholders are ${database_name}, ${schema_name} and ${table_name}",
+            ));
+        }
+        Ok(())
+    }
+
     fn qualifier(&self) -> Option<String> {
         let parts: Vec<&str> = self.database.iter().chain(&self.schema).map(String::as_str).collect();
         (!parts.is_empty()).then(|| parts.join("."))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::Misfit;
 use crate::{Batch, Commit, Holder, Ledger, Result, Schema, TableName};
 
 /// On whose behalf a connection is made.
@@ -13,6 +14,8 @@ pub struct Session {
     pub holder: Holder,
     /// Shows lines to the user, wherever the lane runs.
     pub print: Arc<dyn Fn(String) + Send + Sync>,
+    /// Tells the user something that is not data.
+    pub notice: Arc<dyn Fn(String) + Send + Sync>,
 }
 
 /// Where a sink writes, without credentials.
@@ -32,7 +35,15 @@ pub trait Sink: Send + Sync {
     fn target(&self, session: &Session) -> Result<Box<dyn Target>>;
 
     fn writer(&self, session: &Session) -> Result<Box<dyn Writer>>;
+
+    /// For a target that cannot take a write back, and so must know its bad rows beforehand.
+    fn screen(&self, _plan: &TargetPlan) -> Result<Option<Screen>> {
+        Ok(None)
+    }
 }
+
+/// Lists the rows that a target cannot take, each with the column at fault if there is one.
+pub type Screen = Box<dyn Fn(&Batch) -> Vec<(usize, Option<usize>, Misfit)>>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TargetState {
@@ -73,6 +84,7 @@ pub struct LoadRequest<'a> {
     pub removals: bool,
     /// Replace the table's rows whatever the save mode says.
     pub reload: bool,
+    pub streaming: bool,
     pub care: Care,
 }
 
@@ -88,6 +100,10 @@ pub enum Delivery {
     InOrder,
     /// In source order, a window at a time, with one image per key. Writing a window twice does no harm.
     ByKey,
+    /// In source order, a window at a time, each under a stamp that is higher than all before it. A replay gets the
+    /// same stamps, and never a window's start without its end. So a writer that keeps the last image of each key in a
+    /// window, under its stamp, needs no transactions: no repeated or late write can win.
+    Stamped,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -123,6 +139,10 @@ pub struct TargetPlan {
     pub appends: bool,
     /// None of the table's earlier rows stay.
     pub replaces: bool,
+    /// Commits are costly, so unless the job sets an interval they are this many milliseconds apart.
+    pub commit_interval: Option<u64>,
+    /// Asks for [`Target::fit`] where the source has at least this weight.
+    pub sample_above: Option<u64>,
     pub nul: NulRule,
     /// The zone of wall-clock times that go into columns of instants, unless the source names one.
     pub zone: Option<String>,
@@ -145,6 +165,8 @@ impl TargetPlan {
             atomic: false,
             appends: false,
             replaces: false,
+            commit_interval: None,
+            sample_above: None,
             nul: NulRule::Keep,
             zone: None,
             summary: summary.into(),
@@ -175,6 +197,11 @@ pub trait Target {
     /// Checks that the load can work and decides how. Changes nothing.
     fn plan(&mut self, request: &LoadRequest) -> Result<TargetPlan>;
 
+    /// Suits a plan to the data. Each batch is a few rows from a stretch of the source of the given weight.
+    fn fit(&mut self, _plan: &mut TargetPlan, _sample: &[(u64, Batch)]) -> Result<()> {
+        Ok(())
+    }
+
     /// The statements of `prepare` and `finish`, for the user to read.
     fn explain(&mut self, plan: &TargetPlan) -> Result<Vec<String>>;
 
@@ -202,6 +229,12 @@ pub enum Written {
 pub trait Writer: Send {
     /// Turns to a table. Called only with nothing uncommitted.
     fn open(&mut self, plan: &TargetPlan) -> Result<()>;
+
+    /// Under [`Delivery::Stamped`], comes before each write. `stamp` is a time in milliseconds. It makes `intent`
+    /// durable, or fails as fenced, and does not wait for earlier writes.
+    fn stamp(&mut self, _stamp: i64, _intent: &Commit) -> Result<()> {
+        Err(crate::Error::internal("this sink takes no stamps"))
+    }
 
     fn write(&mut self, batches: &[Batch]) -> Result<Written>;
 

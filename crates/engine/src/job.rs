@@ -29,7 +29,9 @@ pub struct Job {
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub lanes: usize,
-    pub checkpoint_interval: Duration,
+    pub streaming: bool,
+    /// `None` leaves it to each target.
+    pub checkpoint_interval: Option<Duration>,
     pub retry_times: u32,
     pub retry_interval: Duration,
     pub rows_per_second: Option<u64>,

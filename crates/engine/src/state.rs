@@ -16,6 +16,7 @@ const RUN: &str = "run";
 const LOAD: &str = "load";
 const DONE: &str = "done";
 const RELOAD: &str = "reload";
+const STAMPS: &str = "stamps";
 const SPLIT: &str = "split:";
 const MEMO: &str = "memo:";
 const AT: &str = "at:";
@@ -139,6 +140,29 @@ impl Progress {
     }
 }
 
+/// The stamps of a table's windows. Each is recorded before its window is written.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Stamps {
+    /// The highest ever given, in any load.
+    pub last: i64,
+    pub load: String,
+    /// For each of that load's windows past the committed position: its last origin, and its stamp.
+    pub open: Vec<(u64, i64)>,
+}
+
+impl Stamps {
+    /// Stamps stay close to the clock: cells expire by them, and other writers' later cells must win.
+    pub fn next(&mut self, last_origin: u64) -> i64 {
+        self.last = Timestamp::now().as_millisecond().max(self.last + 1);
+        self.open.push((last_origin, self.last));
+        self.last
+    }
+
+    pub fn entry(&self, target: &str) -> Entry {
+        put(target, STAMPS, self)
+    }
+}
+
 /// A table's latest finished load.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Done {
@@ -196,6 +220,11 @@ impl<'a> TableEntries<'a> {
 
     pub fn done(self) -> Result<Option<Done>> {
         self.get(DONE)
+    }
+
+    pub fn stamps(self, load: &str) -> Result<Stamps> {
+        let stamps: Stamps = self.get(STAMPS)?.unwrap_or_default();
+        Ok(if stamps.load == load { stamps } else { Stamps { load: load.into(), open: Vec::new(), ..stamps } })
     }
 
     pub fn memo(self) -> Result<Memo> {

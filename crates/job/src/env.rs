@@ -23,15 +23,15 @@ pub struct Env {
     /// The name under which the ledger knows the job. Default: made from the file's name and the job's addresses.
     #[serde(rename = "job.name")]
     pub name: Option<String>,
-    /// A job ends when its sources do, in either mode.
+    /// A job ends when its sources do, in either mode. A streaming job writes HBase's WAL.
     #[serde(rename = "job.mode")]
     pub mode: Mode,
     /// The number of lanes, at most 256. Also `execution.parallelism`. Default: the number of cores.
     #[serde(alias = "execution.parallelism")]
     pub parallelism: Option<NonZeroUsize>,
-    /// Milliseconds between commits. Default: 1000.
+    /// Milliseconds between commits. Default: 1000, or 30000 where a commit flushes HBase regions.
     #[serde(rename = "checkpoint.interval", alias = "execution.checkpoint.interval")]
-    pub checkpoint_interval: u64,
+    pub checkpoint_interval: Option<u64>,
     /// How often in a row to try again after a fault that may pass. A commit starts the count again. Default: 3.
     #[serde(rename = "job.retry.times")]
     pub retry_times: u32,
@@ -56,7 +56,7 @@ impl Default for Env {
             name: None,
             mode: Mode::Batch,
             parallelism: None,
-            checkpoint_interval: 1000,
+            checkpoint_interval: None,
             retry_times: 3,
             retry_interval_seconds: 3.0,
             rows_per_second: None,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use karez_core::{Result, SourceContext};
 use karez_engine::{Job, Pipeline, Plugin, Route, Settings, Times};
-use karez_job::{Block, Env, JobFile, MacroTimes};
+use karez_job::{Block, Env, JobFile, MacroTimes, Mode};
 
 use crate::plugins::{self, Registered};
 
@@ -47,7 +47,8 @@ fn settings(file: &JobFile, env: &Env) -> Settings {
     let of_plugins = file.sources.iter().chain(&file.sinks).filter_map(|block| block.common.parallelism);
     Settings {
         lanes: of_plugins.chain(of_job).max().map_or(1, NonZeroUsize::get),
-        checkpoint_interval: Duration::from_millis(env.checkpoint_interval),
+        streaming: env.mode == Mode::Streaming,
+        checkpoint_interval: env.checkpoint_interval.map(Duration::from_millis),
         retry_times: env.retry_times,
         retry_interval: Duration::from_secs_f64(env.retry_interval_seconds),
         rows_per_second: env.rows_per_second.map(Into::into),

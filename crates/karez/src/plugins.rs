@@ -7,6 +7,7 @@ use karez_engine::transform::{
     CopyOptions, FieldMapperOptions, FilterOptions, FilterRowKindOptions, ReplaceOptions, Transform,
 };
 use karez_files::{FileOptions, LocalFile};
+use karez_hbase::{HbaseSink, HbaseSinkOptions, HbaseSource, HbaseSourceOptions};
 use karez_job::Block;
 use karez_postgres::Postgres;
 use karez_sql::{Database, JdbcSink, JdbcSinkOptions};
@@ -36,6 +37,7 @@ pub fn sources() -> Vec<Registered<dyn Source>> {
         plugin::<FileOptions, dyn Source>("LocalFile", |options, context| {
             Ok(Box::new(LocalFile::new(options, context)?))
         }),
+        plugin::<HbaseSourceOptions, dyn Source>("Hbase", |options, _| Ok(Box::new(HbaseSource::new(options)?))),
         plugin::<FakeOptions, dyn Source>("FakeSource", |options, context| {
             Ok(Box::new(FakeSource::new(options, context)?))
         }),
@@ -60,6 +62,7 @@ pub fn sinks() -> Vec<Registered<dyn Sink>> {
         plugin::<JdbcSinkOptions, dyn Sink>("Jdbc", |options, _| {
             Ok(Box::new(JdbcSink::new(options.clone(), database(&options)?)?))
         }),
+        plugin::<HbaseSinkOptions, dyn Sink>("Hbase", |options, _| Ok(Box::new(HbaseSink::new(options)?))),
         plugin::<ConsoleOptions, dyn Sink>("Console", |options, _| Ok(Box::new(Volatile::new(Console(options))))),
         plugin::<AssertOptions, dyn Sink>("Assert", |options, _| Ok(Box::new(Volatile::new(Assert::new(options)?)))),
     ]

@@ -1,16 +1,20 @@
-//! Karez and its peers, in turn, on the same server. Every result is checked against the source.
+//! Karez and its peers, in turn, on the same servers. Every result is checked against the source.
 
-mod files;
+mod hbase;
+mod lineitem;
 mod measure;
 
-use std::path::PathBuf;
+use std::fs;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 use clap::ValueEnum;
-pub use files::generate;
+use tpchgen::csv::{LineItemCsv, OrderCsv};
+use tpchgen::generators::{LineItemGenerator, OrderGenerator};
 
-use crate::services::Service;
-use crate::{cargo, root};
+use crate::{cargo, output, root, services};
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
 pub enum Workload {
@@ -20,23 +24,56 @@ pub enum Workload {
     Upsert,
     /// A job of five rows
     Tiny,
-}
-
-fn karez() -> PathBuf {
-    std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from).join("release/karez")
+    /// TPC-H orders, as CSV, into eight regions of HBase, with the WAL and without
+    Hbase,
 }
 
 pub fn run(workload: Option<Workload>, scale: f64) -> Result<()> {
     crate::run(&mut cargo("build --locked --release"))?;
-    Service::Bench.up()?;
-    let lab = files::Lab::new(scale)?;
     for workload in workload.as_ref().map_or(Workload::value_variants(), std::slice::from_ref) {
         println!("\n{}, scale {scale}", format!("{workload:?}").to_lowercase());
         match workload {
-            Workload::Csv => lab.csv(),
-            Workload::Upsert => lab.upsert(),
-            Workload::Tiny => lab.tiny(),
+            Workload::Csv => lineitem::Lab::new(scale)?.csv(),
+            Workload::Upsert => lineitem::Lab::new(scale)?.upsert(),
+            Workload::Tiny => lineitem::Lab::new(scale)?.tiny(),
+            Workload::Hbase => hbase::run(scale),
         }?;
     }
     Ok(())
+}
+
+/// Writes a job file, and returns the steps that run it.
+fn karez(folder: &Path, name: &str, job: &str) -> Result<Vec<Vec<Command>>> {
+    let file = folder.join(format!("{name}.conf"));
+    fs::write(&file, job)?;
+    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from);
+    let mut karez = Command::new(target.join("release/karez"));
+    karez.current_dir(folder).args(["run", "--json"]).arg(file);
+    Ok(vec![vec![karez]])
+}
+
+/// The folder that has the table's CSV file.
+fn data(table: &str, scale: f64) -> Result<PathBuf> {
+    let folder = services::home()?.join(format!("tpch-{scale}"));
+    let file = folder.join(format!("{table}.csv"));
+    if !file.exists() {
+        fs::create_dir_all(&folder)?;
+        output(Command::new(std::env::current_exe()?).args(["generate", &scale.to_string()]).arg(file))?;
+    }
+    Ok(folder)
+}
+
+/// The file's name says which table.
+pub fn generate(scale: f64, path: &Path) -> Result<()> {
+    let unfinished = path.with_extension("tmp");
+    let mut file = BufWriter::new(fs::File::create(&unfinished)?);
+    if path.ends_with("orders.csv") {
+        writeln!(file, "{}", OrderCsv::header())?;
+        OrderGenerator::new(scale, 1, 1).iter().try_for_each(|order| writeln!(file, "{}", OrderCsv::new(order)))?;
+    } else {
+        writeln!(file, "{}", LineItemCsv::header())?;
+        LineItemGenerator::new(scale, 1, 1).iter().try_for_each(|item| writeln!(file, "{}", LineItemCsv::new(item)))?;
+    }
+    file.into_inner()?.sync_all()?;
+    Ok(fs::rename(unfinished, path)?)
 }

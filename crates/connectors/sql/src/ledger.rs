@@ -139,11 +139,7 @@ impl LedgerTable {
         ))?;
         for row in rows {
             let [format, target, key, value]: [String; 4] = row.try_into().expect("four columns");
-            if from_json::<i64>(&format)? > LEDGER_FORMAT {
-                let message =
-                    format!("{} has format {format}, and this Karez reads format {LEDGER_FORMAT}", self.table.label());
-                return Err(Error::new(Code::State, message).hint("upgrade Karez"));
-            }
+            karez_core::check_ledger_format(&format, &self.table.label())?;
             let table = entries.entry(target).or_default();
             if value.is_empty() {
                 table.remove(&key)
@@ -220,12 +216,7 @@ impl LedgerTable {
             connection.limit_lock_waits()?;
             let (old, last) = self.head(connection, "EXCLUSIVE")?.unwrap_or_default();
             let holder = self.current_holder(connection)?;
-            if held_before && holder.as_ref().is_none_or(|holder| holder.process != self.holder.process) {
-                return Err(Error::fenced(&self.job).into());
-            }
-            // The clock keeps a number from coming round again after the job's rows were erased.
-            let raised = Fence((old.0 + 1).max(Timestamp::now().as_microsecond()));
-            let fence = if holder.as_ref() == Some(&self.holder) { old } else { raised };
+            let fence = self.holder.claim(&self.job, old, holder.as_ref(), held_before)?;
             let entry = Entry { target: String::new(), key: FENCE.into(), value: Some(to_json(&self.holder)) };
             self.append(connection, fence, last, &[entry])?;
             self.prune(connection)?;

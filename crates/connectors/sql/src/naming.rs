@@ -53,11 +53,7 @@ pub fn target(template: Option<&str>, source: &TableName, case: LetterCase, dial
         .unwrap_or("${table_full_name}")
         .replace("${table_full_name}", "${schema_full_name}.${table_name}")
         .replace("${schema_full_name}", "${database_name}.${schema_name}");
-    if TableName::bare("").fill(&template).contains("${") {
-        return Err(Error::option("table", format!("\"{template}\" has a variable with no value")).hint(
-            "pass it with `-i name=value`; the placeholders are ${database_name}, ${schema_name} and ${table_name}",
-        ));
-    }
+    TableName::check_template(&template)?;
     let table = from_parts(split(&template).iter().map(|(part, _)| source.fill(part)), dialect)?;
     Ok(TableRef { schema: table.schema.or_else(|| dialect.default_schema.clone()), ..table })
 }

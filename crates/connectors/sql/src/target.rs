@@ -124,8 +124,7 @@ impl Target for SqlTarget {
             if first != index {
                 let other = &sources[first];
                 if !(self.is_explicit(source) && self.is_explicit(other) && labels[first] == label) {
-                    return Err(Error::option("table", format!("{other} and {source} would both go to {label}"))
-                        .hint("tell them apart with ${database_name} or ${schema_name} in `table`; to merge them, name the target outright"));
+                    return Err(other.collision(source, &label));
                 }
                 let shape = |source| {
                     format!(

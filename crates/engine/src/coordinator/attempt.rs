@@ -189,6 +189,7 @@ impl<'a, 'c> Attempt<'a, 'c> {
                     pipeline,
                     fence: self.targets[pipeline].fence,
                     load: load.clone(),
+                    stamps: running.stamps.clone(),
                     splits: Vec::new(),
                 };
                 shares[worker].0 += 1 + load.splits[split].1.weight;
@@ -209,7 +210,12 @@ impl<'a, 'c> Attempt<'a, 'c> {
         shares.into_iter().map(assignment).collect()
     }
 
-    fn work(&mut self, loads: BTreeMap<usize, Running>) -> Result<BTreeMap<usize, Running>> {
+    fn work(&mut self, mut loads: BTreeMap<usize, Running>) -> Result<BTreeMap<usize, Running>> {
+        for (&number, running) in &mut loads {
+            let flow = &self.flows[number];
+            running.stamps =
+                TableEntries::of(&self.targets[flow.pipeline].entries, &flow.table).stamps(&running.load.id)?;
+        }
         self.note_counts(&loads);
         let (assignments, events) = (self.assignments(&loads), self.coordinator.events.clone());
         loads.iter().for_each(|(&number, running)| events(running.started(number)));

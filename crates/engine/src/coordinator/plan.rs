@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use karez_core::{
-    Care, Code, Entry, Error, LoadRequest, Memo, PlanRequest, Result, Schema, TargetPlan, TargetState, digest,
+    Batch, Care, Code, Entry, Error, LoadRequest, Memo, PlanRequest, Result, Schema, TargetPlan, TargetState, digest,
 };
 
 use super::new_id;
@@ -11,6 +11,7 @@ use super::survey::Flow;
 use super::targets::Connected;
 use crate::state::{Done, Fingerprint, Input, Load, Progress, Run, TableEntries};
 use crate::worker::MAX_SPLITS;
+use crate::worker::conform::Conformer;
 use crate::{Job, transform};
 
 pub enum Decision {
@@ -164,6 +165,7 @@ impl Planner<'_> {
             source: &self.flow.inputs[0].table.name,
             schema,
             inferred: !state.typed && self.flow.inputs.iter().all(|input| input.table.untyped),
+            streaming: self.job.settings.streaming,
             removals: self.removals()?,
             reload,
             care,
@@ -181,9 +183,27 @@ impl Planner<'_> {
         }
     }
 
+    /// The first rows of small splits from all over the source, each batch with the weight that it stands for.
+    fn sample(&self, target: &TargetPlan, seed: u64) -> Result<Vec<(u64, Batch)>> {
+        const STRETCHES: usize = 256;
+        let mut sample = Vec::new();
+        for input in &self.flow.inputs {
+            let source = &self.job.sources[input.route.source].inner;
+            let conformer = Conformer::new(self.job, self.flow.pipeline, input, target)?;
+            let splits = source.plan(&input.table, &PlanRequest { lanes: STRETCHES / 2, seed, appended: None })?.splits;
+            for stretch in splits.chunks(splits.len().div_ceil(STRETCHES).max(1)) {
+                if let Some(chunk) = source.reader(&input.table, &stretch[0], None)?.next(Some(32))? {
+                    let weight = stretch.iter().map(|split| split.weight).sum();
+                    sample.push((weight, conformer.apply(chunk.batch, &mut Vec::new())));
+                }
+            }
+        }
+        Ok(sample)
+    }
+
     fn start_with(&mut self, facts: Facts, care: Care) -> Result<Start> {
         let (job, flow, id) = (self.job, self.flow, new_id());
-        let target = self.plan_target(&id, &facts.state, facts.reload, care)?;
+        let mut target = self.plan_target(&id, &facts.state, facts.reload, care)?;
         let remembers = target.schema.key.is_empty() && self.connected.target.ledger().is_some();
         let entries = TableEntries::of(&self.connected.entries, &flow.table);
         let forgetting = if facts.history_holds { Vec::new() } else { entries.forgetting() };
@@ -211,6 +231,11 @@ impl Planner<'_> {
             let message = format!("the source has nothing to read, so a reload would only empty {}", flow.table);
             return Err(Error::new(Code::Source, message)
                 .hint("check the source; to empty the table, give it a file with no rows"));
+        }
+        if target.sample_above.is_some_and(|weight| splits.iter().map(|(_, split)| split.weight).sum::<u64>() >= weight)
+        {
+            let sample = self.sample(&target, seed)?;
+            self.connected.target.fit(&mut target, &sample)?;
         }
         if splits.len() > MAX_SPLITS {
             return Err(Error::job(format!("{} has more splits than the limit of {MAX_SPLITS}", flow.table)));

@@ -17,7 +17,7 @@ pub struct Connected {
 }
 
 pub fn connect(job: &Job, name: &str, holder: &Holder) -> Result<Vec<Connected>> {
-    let session = Session { job: name.into(), holder: holder.clone(), print: Arc::new(drop) };
+    let session = Session { job: name.into(), holder: holder.clone(), print: Arc::new(drop), notice: Arc::new(drop) };
     let connect = |pipeline: &crate::Pipeline| {
         let target = pipeline.sink.inner.target(&session).map_err(|error| pipeline.sink.blame(error))?;
         let mut connected = Connected { target, entries: Entries::new(), fence: Fence::default() };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use karez_core::Error;
 
-use crate::state::{Load, Progress};
+use crate::state::{Load, Progress, Stamps};
 use crate::{Counts, Event, Events, Report};
 
 pub struct Running {
@@ -13,6 +13,7 @@ pub struct Running {
     pub progress: BTreeMap<usize, Progress>,
     /// What is committed.
     pub counts: Counts,
+    pub stamps: Stamps,
     pub error: Option<Error>,
     rows: u64,
     bytes: u64,
@@ -22,7 +23,16 @@ pub struct Running {
 impl Running {
     pub fn new(load: Load, progress: BTreeMap<usize, Progress>) -> Self {
         let ((counts, bytes), total_bytes) = (Progress::total(&progress), load.total_weight());
-        Self { load: Arc::new(load), progress, counts, error: None, rows: counts.rows_written, bytes, total_bytes }
+        Self {
+            load: Arc::new(load),
+            progress,
+            counts,
+            stamps: Stamps::default(),
+            error: None,
+            rows: counts.rows_written,
+            bytes,
+            total_bytes,
+        }
     }
 
     pub fn started(&self, number: usize) -> Event {
@@ -48,6 +58,7 @@ impl Tracker {
     pub fn note(&mut self, report: Report) {
         let event = match report {
             Report::Output(text) => Event::Output { text },
+            Report::Notice(message) => Event::Notice { message },
             Report::Failed { load, error } => {
                 self.running(load).0.error.get_or_insert(error);
                 return;

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use karez_core::text::{Fit, Misfit, Misfits, Parser, TextFormat};
-use karez_core::{ArrayRef, BadRow, Batch, Column, ColumnView, DataType, NulRule, Result, Schema, TargetPlan, cast};
+use karez_core::{
+    ArrayRef, BadRow, Batch, Column, ColumnView, DataType, NulRule, Result, Schema, Screen, TargetPlan, cast,
+};
 
 use crate::Job;
 use crate::state::Input;
@@ -15,6 +17,7 @@ pub struct Conformer {
     schema: Schema,
     columns: Vec<Conversion>,
     nul: NulRule,
+    screen: Option<Screen>,
 }
 
 struct Conversion {
@@ -25,7 +28,7 @@ struct Conversion {
 }
 
 impl Conformer {
-    pub fn new(job: &Job, input: &Input, plan: &TargetPlan) -> Result<Self> {
+    pub fn new(job: &Job, pipeline: usize, input: &Input, plan: &TargetPlan) -> Result<Self> {
         let (schema, steps) = transform::bind(job, input, &input.table.schema)?;
         let conversion = |(index, target): (usize, &Column)| {
             let (source, format) = (&plan.sources[index], &input.table.format);
@@ -40,22 +43,21 @@ impl Conformer {
             })
         };
         let columns = plan.schema.columns.iter().enumerate().map(conversion).collect::<Result<_>>()?;
-        Ok(Self { steps, schema, columns, nul: plan.nul })
+        Ok(Self { steps, schema, columns, nul: plan.nul, screen: job.pipelines[pipeline].sink.inner.screen(plan)? })
     }
 
     pub fn apply(&self, batch: Batch, bad_rows: &mut Vec<BadRow>) -> Batch {
         let batch = self.steps.iter().fold(batch, |batch, step| step.apply(batch));
         let (mut columns, mut faults) = (Vec::with_capacity(self.columns.len()), Vec::new());
-        for conversion in &self.columns {
+        for (index, conversion) in self.columns.iter().enumerate() {
             let (column, misfits) = self.convert(&batch, conversion);
             // Of a row that removes, only the key is used.
             let matters = |(row, _): &(usize, Misfit)| conversion.in_key || !batch.op(*row).removes();
-            faults.extend(
-                misfits.into_iter().filter(matters).map(|(row, misfit)| (row, &conversion.target.name, misfit)),
-            );
+            faults.extend(misfits.into_iter().filter(matters).map(|(row, misfit)| (row, Some(index), misfit)));
             columns.push(column);
         }
         let conformed = Batch { columns, ops: batch.ops.clone(), origins: batch.origins.clone() };
+        faults.extend(self.screen.iter().flat_map(|screen| screen(&conformed)));
         if faults.is_empty() {
             return conformed;
         }
@@ -63,7 +65,7 @@ impl Conformer {
         faults.dedup_by_key(|(row, ..)| *row);
         bad_rows.extend(faults.iter().map(|(row, column, misfit)| BadRow {
             origin: batch.origins[*row],
-            column: Some(column.to_string()),
+            column: column.map(|index| self.columns[index].target.name.clone()),
             reason: misfit.reason.clone(),
             hint: misfit.hint.map(str::to_owned),
             record: batch.row_as_json(&self.schema, *row),

@@ -10,7 +10,7 @@ use super::fold::fold;
 use super::read::{Window, WindowFiller};
 use super::rejects::{self, Rejects};
 use super::{Report, SPLIT_SHIFT, Share, Worker};
-use crate::state::Progress;
+use crate::state::{Progress, Stamps};
 
 /// Fewer rows than this are not worth a connection of their own.
 const ROWS_PER_PART: usize = 2000;
@@ -29,6 +29,7 @@ pub(super) fn carry(worker: &Worker, share: &Share, writers: &mut Vec<Box<dyn Wr
         rejects: Rejects::new(worker, load),
         uncommitted: BTreeMap::new(),
         refused: BTreeMap::new(),
+        stamps: share.task.stamps.clone(),
     };
     std::thread::scope(|scope| {
         let reading = scope.spawn(|| WindowFiller::new(worker, share, sender).run());
@@ -56,6 +57,7 @@ struct Lane<'a> {
     uncommitted: BTreeMap<usize, Progress>,
     /// The rows of each split that the target has refused, which the reader counts as written.
     refused: BTreeMap<usize, u64>,
+    stamps: Stamps,
 }
 
 impl Lane<'_> {
@@ -64,7 +66,7 @@ impl Lane<'_> {
         self.open(1)?;
         for mut window in windows {
             window.bad_rows.sort_by_key(|row| row.origin);
-            window.bad_rows.into_iter().try_for_each(|row| self.rejects.add(row))?;
+            window.bad_rows.drain(..).try_for_each(|row| self.rejects.add(row))?;
             let rows: usize = window.batches.iter().map(Batch::len).sum();
             let parts = (rows / ROWS_PER_PART).min(self.share.fan_out);
             let spread = match &window.folded {
@@ -72,6 +74,7 @@ impl Lane<'_> {
                 _ => false,
             };
             if rows > 0 && !spread {
+                self.stamp(&window)?;
                 self.write_in_order(&window.batches, window.folded.take())?;
             }
             self.uncommitted.append(&mut window.splits);
@@ -102,6 +105,16 @@ impl Lane<'_> {
         Ok(())
     }
 
+    fn stamp(&mut self, window: &Window) -> Result<()> {
+        if self.plan.delivery != Delivery::Stamped {
+            return Ok(());
+        }
+        let last_origin = window.batches.iter().filter_map(|batch| batch.origins.last()).next_back().expect("a row");
+        let stamp = window.stamp.unwrap_or_else(|| self.stamps.next(*last_origin));
+        let entries = vec![self.stamps.entry(&self.plan.name)];
+        self.writers[0].stamp(stamp, &Commit { fence: self.share.task.fence, entries, rejected: Vec::new() })
+    }
+
     /// Writes a folded window over several connections, and returns whether all of it was taken.
     ///
     /// Each key is in one part, and all parts commit before the next window begins, so no key's order can change.
@@ -126,7 +139,7 @@ impl Lane<'_> {
     /// Halves whatever the target refuses, until the rows at fault stand alone.
     fn write_in_order(&mut self, batches: &[Batch], folded: Option<Vec<Batch>>) -> Result<()> {
         let shaped: Cow<[Batch]> = match self.plan.delivery {
-            Delivery::Unordered | Delivery::InOrder => batches.into(),
+            Delivery::Unordered | Delivery::InOrder | Delivery::Stamped => batches.into(),
             Delivery::Numbered => batches.iter().map(numbered).collect(),
             Delivery::ByKey => folded.unwrap_or_else(|| fold(batches, &self.plan.schema)).into(),
         };
@@ -160,6 +173,9 @@ impl Lane<'_> {
         let task = &self.share.task;
         let mut entries: Vec<_> =
             splits.iter().map(|(&split, progress)| progress.entry(&self.plan.name, split)).collect();
+        if !std::mem::take(&mut self.stamps.open).is_empty() {
+            entries.push(self.stamps.entry(&self.plan.name));
+        }
         let rejected = self.rejects.take()?;
         if self.plan.atomic {
             // This commit is the one that makes the rows visible.

@@ -1,6 +1,6 @@
 //! A worker gets fences and splits, and runs lanes. It shares nothing with the coordinator but messages and the ledger.
 
-mod conform;
+pub(crate) mod conform;
 mod deliver;
 mod fold;
 mod read;
@@ -16,7 +16,7 @@ use karez_core::{Code, Delivery, Error, Fence, Holder, Location, Result, Session
 use serde::{Deserialize, Serialize};
 use throttle::Throttle;
 
-use crate::state::{Load, Progress};
+use crate::state::{Load, Progress, Stamps};
 use crate::{Job, Times};
 
 /// Origins keep a row's place in its split below these bits, and the split's number above them.
@@ -43,6 +43,7 @@ pub(crate) struct Task {
     pub pipeline: usize,
     pub fence: Fence,
     pub load: Arc<Load>,
+    pub stamps: Stamps,
     /// In source order.
     pub splits: Vec<(usize, Progress)>,
 }
@@ -69,6 +70,7 @@ pub enum Report {
         error: Error,
     },
     Output(String),
+    Notice(String),
 }
 
 pub type Reports = Arc<dyn Fn(Report) + Send + Sync>;
@@ -159,7 +161,7 @@ pub fn work(job: &Job, mut assignment: Assignment, reports: Reports, stop: &Stop
         let fair = (assignment.lanes as f64 * weight(&task) as f64 / total as f64).round() as usize;
         let (max_lanes, fan_out) = match target.delivery {
             Delivery::Unordered | Delivery::Numbered => (lanes, 1),
-            Delivery::InOrder => (1, 1),
+            Delivery::InOrder | Delivery::Stamped => (1, 1),
             Delivery::ByKey => (1, fair.clamp(1, lanes)),
         };
         Share {
@@ -172,13 +174,14 @@ pub fn work(job: &Job, mut assignment: Assignment, reports: Reports, stop: &Stop
         }
     };
     let shares: Vec<Share> = assignment.tasks.into_iter().map(share).collect();
-    let print = reports.clone();
+    let (print, notice) = (reports.clone(), reports.clone());
     let worker = Worker {
         job,
         session: Session {
             job: assignment.job,
             holder: assignment.holder,
             print: Arc::new(move |text| print(Report::Output(text))),
+            notice: Arc::new(move |text| notice(Report::Notice(text))),
         },
         lanes: assignment.lanes,
         may_reject: assignment.may_reject.into(),

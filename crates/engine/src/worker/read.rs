@@ -1,8 +1,8 @@
 //! A lane's reading half: it fills the next window while the other half writes the last.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::mpsc::SyncSender;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use karez_core::{BadRow, Batch, Chunk, Delivery, Error, Result};
 
@@ -10,6 +10,8 @@ use super::conform::Conformer;
 use super::fold::fold;
 use super::{SPLIT_SHIFT, Share, Worker};
 use crate::state::Progress;
+
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Window {
@@ -21,6 +23,8 @@ pub struct Window {
     /// Where each split stands after this window, leaving aside the rows that the target will refuse.
     pub splits: BTreeMap<usize, Progress>,
     pub weight: u64,
+    /// The stamp under which an earlier attempt wrote these rows, or may have.
+    pub stamp: Option<i64>,
     /// The checkpoint interval is over.
     pub commit_due: bool,
     memory: usize,
@@ -32,7 +36,11 @@ pub struct WindowFiller<'a> {
     windows: SyncSender<Window>,
     window: Window,
     max_memory: usize,
+    interval: Duration,
     last_commit: Instant,
+    last_window: Instant,
+    /// The last origins and the stamps of the windows to repeat. Until they are all sent, no position is.
+    replay: VecDeque<(u64, i64)>,
     max_rows: Option<usize>,
     hung_up: bool,
 }
@@ -42,16 +50,21 @@ impl<'a> WindowFiller<'a> {
         // Each lane holds two windows. Keyed ones are larger, since each costs a commit.
         let max_memory = match share.task.load.target.delivery {
             Delivery::ByKey => (20 << 20) * share.fan_out / worker.lanes,
+            Delivery::Stamped => (16 << 20) / worker.lanes.min(worker.shares.len()),
             _ => ((32 << 20) / worker.lanes).min(8 << 20),
         };
         let (max_memory, max_rows) = (max_memory.max(2 << 20), worker.throttle.first_rows());
+        let preferred = share.task.load.target.commit_interval.map(Duration::from_millis);
         Self {
             worker,
             share,
             windows,
             window: Window::default(),
             max_memory,
+            interval: worker.job.settings.checkpoint_interval.or(preferred).unwrap_or(DEFAULT_INTERVAL),
             last_commit: Instant::now(),
+            last_window: Instant::now(),
+            replay: share.task.stamps.open.iter().copied().collect(),
             max_rows,
             hung_up: false,
         }
@@ -59,12 +72,18 @@ impl<'a> WindowFiller<'a> {
 
     pub fn run(mut self) -> Result<()> {
         let load = &self.share.task.load;
-        let conformers = load.inputs.iter().map(|input| Conformer::new(self.worker.job, input, &load.target));
+        let conformers = load
+            .inputs
+            .iter()
+            .map(|input| Conformer::new(self.worker.job, self.share.task.pipeline, input, &load.target));
         let conformers: Vec<Conformer> = conformers.collect::<Result<_>>()?;
         while let Some((split, progress)) = self.next_split() {
             self.read_split(split, progress, &conformers)?;
         }
-        self.send();
+        if self.replay.is_empty() || !self.should_leave() {
+            self.window.stamp = self.replay.front().map(|(_, stamp)| *stamp);
+            self.send();
+        }
         Ok(())
     }
 
@@ -90,8 +109,9 @@ impl<'a> WindowFiller<'a> {
             }
             self.window.weight += progress.weight.saturating_sub(before);
             self.window.splits.insert(number, progress.clone());
-            self.window.commit_due = self.last_commit.elapsed() >= self.worker.job.settings.checkpoint_interval;
-            if self.window.commit_due || self.window.memory >= self.max_memory {
+            self.window.commit_due = self.last_commit.elapsed() >= self.interval;
+            let full = self.window.memory >= self.max_memory || self.last_window.elapsed() >= DEFAULT_INTERVAL;
+            if self.replay.is_empty() && (self.window.commit_due || full) {
                 self.send();
             }
         }
@@ -110,7 +130,7 @@ impl<'a> WindowFiller<'a> {
         let base = (split as u64) << SPLIT_SHIFT;
         batch.origins = batch.origins.iter().map(|origin| base | origin).collect();
         bad_rows.iter_mut().for_each(|row| row.origin |= base);
-        let batch = conformer.apply(batch, &mut bad_rows);
+        let mut batch = conformer.apply(batch, &mut bad_rows);
 
         (progress.position, progress.weight) = (Some(chunk.position), chunk.progress);
         progress.counts.rows_read += rows_read;
@@ -118,6 +138,14 @@ impl<'a> WindowFiller<'a> {
         progress.counts.rows_rejected += bad_rows.len() as u64;
         progress.counts.rows_empty += chunk.empty_rows;
 
+        while let Some((end, stamp)) = self.replay.pop_front_if(|(end, _)| batch.origins.last() >= Some(end)) {
+            let cut = batch.origins.partition_point(|&origin| origin <= end);
+            self.window.batches.push(batch.slice(0..cut));
+            batch = batch.slice(cut..batch.len());
+            let batches = std::mem::take(&mut self.window.batches);
+            self.hung_up |= self.windows.send(Window { batches, stamp: Some(stamp), ..Window::default() }).is_err();
+            self.window.memory = 0;
+        }
         self.window.memory += batch.memory() + bad_rows.iter().map(|row| 400 + row.record.len()).sum::<usize>();
         self.window.bad_rows.append(&mut bad_rows);
         self.window.batches.extend((!batch.is_empty()).then_some(batch));
@@ -131,8 +159,9 @@ impl<'a> WindowFiller<'a> {
         if !window.splits.is_empty() {
             self.hung_up |= self.windows.send(window).is_err();
         }
+        self.last_window = Instant::now();
         if commit_due {
-            self.last_commit = Instant::now();
+            self.last_commit = self.last_window;
         }
     }
 }

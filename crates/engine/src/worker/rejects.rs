@@ -56,6 +56,7 @@ impl<'a> Rejects<'a> {
         Ok(RejectedRow {
             load: self.load.id.clone(),
             target: self.load.target.name.clone(),
+            origin: row.origin,
             location: locator.locate(split, row.origin & ((1 << SPLIT_SHIFT) - 1))?,
             column: row.column,
             reason: row.reason,

@@ -3,6 +3,8 @@
 mod conformance;
 mod docs;
 mod files;
+mod hbase;
+mod hbase_faults;
 mod jobs;
 mod ledger;
 mod logins;

@@ -1,4 +1,5 @@
 mod database;
+pub mod hbase;
 mod portable;
 mod process;
 mod proxy;

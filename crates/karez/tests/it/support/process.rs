@@ -29,7 +29,7 @@ impl Running {
     pub fn start(folder: &Path, arguments: &[&str]) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_karez"));
         // No result may depend on the host's zone, so it is an unlikely one.
-        command.current_dir(folder).args(arguments).env("TZ", "Pacific/Chatham");
+        command.current_dir(folder).args(arguments).env("TZ", "Pacific/Chatham").env("HADOOP_USER_NAME", "karez");
         let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (output, mut errors) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
         let (sender, lines) = channel();

@@ -1,17 +1,14 @@
-//! The workloads that load files.
+//! The workloads that load PostgreSQL.
 
 use std::fs;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use tpchgen::csv::LineItemCsv;
-use tpchgen::generators::LineItemGenerator;
 
 use super::measure::{Contender, compare};
 use crate::output;
-use crate::services::{self, Service};
+use crate::services::Postgres;
 
 const COLUMNS: [(&str, &str); 16] = [
     ("l_orderkey", "bigint"),
@@ -33,15 +30,6 @@ const COLUMNS: [(&str, &str); 16] = [
 ];
 const KEY: &str = "l_orderkey, l_linenumber";
 
-pub fn generate(scale: f64, folder: &Path) -> Result<()> {
-    let unfinished = folder.join("lineitem.tmp");
-    let mut file = BufWriter::new(fs::File::create(&unfinished)?);
-    writeln!(file, "{}", LineItemCsv::header())?;
-    LineItemGenerator::new(scale, 1, 1).iter().try_for_each(|item| writeln!(file, "{}", LineItemCsv::new(item)))?;
-    file.into_inner()?.sync_all()?;
-    Ok(fs::rename(unfinished, folder.join("lineitem.csv"))?)
-}
-
 pub struct Lab {
     folder: PathBuf,
     /// Of the file as PostgreSQL itself reads it.
@@ -60,11 +48,8 @@ const COPY_CSV: &str = "from 'lineitem.csv' csv header";
 
 impl Lab {
     pub fn new(scale: f64) -> Result<Self> {
-        let mut lab = Self { folder: services::home()?.join(format!("tpch-{scale}")), checksum: String::new() };
-        fs::create_dir_all(&lab.folder)?;
-        if !lab.folder.join("lineitem.csv").exists() {
-            output(Command::new(std::env::current_exe()?).args(["generate", &scale.to_string()]).arg(&lab.folder))?;
-        }
+        Postgres::Bench.up()?;
+        let mut lab = Self { folder: super::data("lineitem", scale)?, checksum: String::new() };
         lab.empty_table()?;
         let half = |n| {
             format!("\\copy (select * from lineitem where l_orderkey % 2 = {n} order by {KEY}) to 'half{n}.bin' binary")
@@ -77,8 +62,8 @@ impl Lab {
     }
 
     fn psql(&self, statements: &[&str]) -> Result<Command> {
-        let mut psql = Service::Bench.program("psql")?;
-        let url = format!("postgresql://postgres@127.0.0.1:{}/postgres?sslmode=disable", Service::Bench.port());
+        let mut psql = Postgres::Bench.program("psql")?;
+        let url = format!("postgresql://postgres@127.0.0.1:{}/postgres?sslmode=disable", Postgres::Bench.port());
         psql.current_dir(&self.folder).args(["-XqAt", "-v", "ON_ERROR_STOP=1", &url]);
         psql.args(statements.iter().flat_map(|statement| ["-c", statement]));
         Ok(psql)
@@ -113,15 +98,12 @@ impl Lab {
     }
 
     fn karez(&self, name: &str, source: &str, sink: &str) -> Result<Vec<Vec<Command>>> {
-        let url = format!("jdbc:postgresql://127.0.0.1:{}/postgres", Service::Bench.port());
-        let job = self.folder.join(format!("{name}.conf"));
-        fs::write(
-            &job,
-            format!("source {{ {source} }}\nsink {{ Jdbc {{ url = \"{url}\", user = postgres, {sink} }} }}\n"),
-        )?;
-        let mut karez = Command::new(super::karez());
-        karez.current_dir(&self.folder).args(["run", "--json"]).arg(job);
-        Ok(vec![vec![karez]])
+        let url = format!("jdbc:postgresql://127.0.0.1:{}/postgres", Postgres::Bench.port());
+        super::karez(
+            &self.folder,
+            name,
+            &format!("source {{ {source} }}\nsink {{ Jdbc {{ url = \"{url}\", user = postgres, {sink} }} }}\n"),
+        )
     }
 
     fn karez_lineitem(&self) -> Result<Vec<Vec<Command>>> {

@@ -1,5 +1,3 @@
-//! Real servers for tests and benchmarks. They are installed from conda-forge on first use, and listen on loopback.
-
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
@@ -7,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
 
+use super::{home, install, user_id};
 use crate::output;
 
 /// PostgreSQL refuses to run as root.
@@ -26,50 +24,12 @@ hostssl all karez_certificate 127.0.0.1/32 cert
 hostnossl all karez_tls 127.0.0.1/32 reject
 ";
 
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
-pub enum Service {
-    /// PostgreSQL 17 with TLS, on port 15502
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Postgres {
     Target,
-    /// PostgreSQL 9.5, on port 15505
     Old,
-    /// PostgreSQL 17 for tests that crash their server, on port 15507
     Spare,
-    /// PostgreSQL 17 with room and full durability, on port 15512
     Bench,
-}
-
-fn user_id() -> Result<u32> {
-    Ok(output(Command::new("id").arg("-u"))?.parse()?)
-}
-
-/// Outside the checkout, where a server that drops root's rights can reach it.
-pub fn home() -> Result<PathBuf> {
-    let default = std::env::temp_dir().join(format!("karez-servers-{}", user_id()?));
-    let home = std::env::var_os("KAREZ_SERVERS").map_or(default, PathBuf::from);
-    fs::create_dir_all(&home)?;
-    fs::set_permissions(&home, fs::Permissions::from_mode(0o755))
-        .with_context(|| format!("{} is not yours", home.display()))?;
-    Ok(home)
-}
-
-fn install(name: &str, package: &str) -> Result<PathBuf> {
-    let folder = home()?.join(name);
-    let mark = folder.join(".installed");
-    if !mark.exists() {
-        output(Command::new("micromamba").arg("--version")).context("the test servers need micromamba on the PATH")?;
-        eprintln!("installing {package}");
-        if folder.exists() {
-            fs::remove_dir_all(&folder)?;
-        }
-        output(
-            Command::new("micromamba")
-                .args(["create", "-q", "-y", "-c", "conda-forge", "-p"])
-                .arg(&folder)
-                .arg(package),
-        )?;
-        fs::write(mark, "")?;
-    }
-    Ok(folder)
 }
 
 /// A folder with a test authority, and the server's and a client's certificate.
@@ -96,9 +56,7 @@ pub fn certificates() -> Result<PathBuf> {
     Ok(folder)
 }
 
-impl Service {
-    pub const FOR_TESTS: [Self; 3] = [Self::Target, Self::Old, Self::Spare];
-
+impl Postgres {
     pub fn port(self) -> u16 {
         match self {
             Self::Target => 15502,
@@ -115,7 +73,7 @@ impl Service {
     pub fn program(self, name: &str) -> Result<Command> {
         let version = if self == Self::Old { "9.5" } else { "17" };
         Ok(Command::new(
-            install(&format!("postgresql-{version}"), &format!("postgresql={version}"))?.join("bin").join(name),
+            install(&format!("postgresql-{version}"), &[&format!("postgresql={version}")])?.join("bin").join(name),
         ))
     }
 

@@ -1,0 +1,83 @@
+//! Real servers for tests and benchmarks. They are installed on first use, and listen on loopback.
+
+mod hbase;
+mod postgres;
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+pub use hbase::Hbase;
+pub use postgres::{Postgres, certificates};
+
+use crate::output;
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Service {
+    /// PostgreSQL 17 with TLS, on port 15502
+    Target,
+    /// PostgreSQL 9.5, on port 15505
+    Old,
+    /// PostgreSQL 17 for tests that crash their server, on port 15507
+    Spare,
+    /// HBase 2.6 with two region servers on HDFS; ZooKeeper is on port 15518
+    Hbase,
+    /// PostgreSQL 17 with room and full durability, on port 15512
+    Bench,
+    /// HBase with room; ZooKeeper is on port 15618
+    BenchHbase,
+}
+
+impl Service {
+    pub const FOR_TESTS: [Self; 4] = [Self::Target, Self::Old, Self::Spare, Self::Hbase];
+
+    pub fn switch(self, on: bool) -> Result<()> {
+        let postgres = |server: Postgres| if on { server.up() } else { server.down() };
+        let hbase = |cluster: Hbase| if on { cluster.up() } else { cluster.down() };
+        match self {
+            Self::Target => postgres(Postgres::Target),
+            Self::Old => postgres(Postgres::Old),
+            Self::Spare => postgres(Postgres::Spare),
+            Self::Bench => postgres(Postgres::Bench),
+            Self::Hbase => hbase(Hbase::Test),
+            Self::BenchHbase => hbase(Hbase::Bench),
+        }
+    }
+}
+
+fn user_id() -> Result<u32> {
+    Ok(output(Command::new("id").arg("-u"))?.parse()?)
+}
+
+/// Outside the checkout, where a server that drops root's rights can reach it.
+pub fn home() -> Result<PathBuf> {
+    let default = std::env::temp_dir().join(format!("karez-servers-{}", user_id()?));
+    let home = std::env::var_os("KAREZ_SERVERS").map_or(default, PathBuf::from);
+    fs::create_dir_all(&home)?;
+    fs::set_permissions(&home, fs::Permissions::from_mode(0o755))
+        .with_context(|| format!("{} is not yours", home.display()))?;
+    Ok(home)
+}
+
+fn install(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = home()?.join(name);
+    let mark = folder.join(".installed");
+    if !mark.exists() {
+        output(Command::new("micromamba").arg("--version")).context("the test servers need micromamba on the PATH")?;
+        eprintln!("installing {}", packages.join(" "));
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        output(
+            Command::new("micromamba")
+                .args(["create", "-q", "-y", "-c", "conda-forge", "-p"])
+                .arg(&folder)
+                .args(packages),
+        )?;
+        fs::write(mark, "")?;
+    }
+    Ok(folder)
+}
