@@ -1,6 +1,6 @@
 //! Pipelined writes. Requests overtake each other and are sent again after a failure, so only timestamps order cells.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ const SYNC_WAL: i32 = 3;
 pub struct WriteOptions {
     pub skip_wal: bool,
     pub ttl_ms: Option<i64>,
-    /// The bytes that may be under way. Zero waits for each call.
+    /// The bytes that may be under way for each of the table's servers, counting four at most. Zero waits for each call.
     pub max_in_flight: usize,
 }
 
@@ -50,6 +50,7 @@ pub struct BatchWriter {
     options: WriteOptions,
     guard: Guard,
     regions: Option<Arc<[Region]>>,
+    servers: usize,
     in_flight: VecDeque<Request>,
     in_flight_bytes: usize,
     /// Each with the cells that it points into.
@@ -76,6 +77,7 @@ impl BatchWriter {
             options,
             guard,
             regions: None,
+            servers: 1,
             in_flight,
             in_flight_bytes: 0,
             failed,
@@ -87,7 +89,7 @@ impl BatchWriter {
     /// Returns when there is room for more, which may be before these have arrived.
     pub fn send(&mut self, mutations: Mutations) -> Result<()> {
         self.dispatch(mutations.bytes.into(), mutations.list)?;
-        while self.in_flight_bytes > self.options.max_in_flight {
+        while self.in_flight_bytes > self.options.max_in_flight * self.servers.min(4) {
             self.await_oldest()?;
         }
         if self.failed.is_empty() { Ok(()) } else { self.drain() }
@@ -119,6 +121,7 @@ impl BatchWriter {
         if self.regions.is_none() {
             let regions = self.client.regions(&self.table)?;
             (self.guard)()?.then_some(()).ok_or(Error::Vetoed)?;
+            self.servers = regions.iter().map(|region| &region.server).collect::<HashSet<_>>().len();
             self.regions = Some(regions);
         }
         Ok(self.regions.clone().expect("set above"))

@@ -50,7 +50,7 @@ impl<'a> WindowFiller<'a> {
         // Each lane holds two windows. Keyed ones are larger, since each costs a commit.
         let max_memory = match share.task.load.target.delivery {
             Delivery::ByKey => (20 << 20) * share.fan_out / worker.lanes,
-            Delivery::Stamped => (16 << 20) / worker.lanes.min(worker.shares.len()),
+            Delivery::Stamped => (8 << 20) / worker.lanes.min(worker.shares.len()),
             _ => ((32 << 20) / worker.lanes).min(8 << 20),
         };
         let (max_memory, max_rows) = (max_memory.max(2 << 20), worker.throttle.first_rows());

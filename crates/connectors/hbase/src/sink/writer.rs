@@ -117,7 +117,10 @@ impl OpenLoad {
         let request_bytes = (self.options.max_in_flight / 8).clamp(16 << 10, REQUEST_BYTES);
         let fresh = || Mutations::with_capacity(request_bytes + (16 << 10));
         let (mut request, mut scratch) = (fresh(), Vec::new());
-        for image in images {
+        // Taking stretches from all over the key range in turn keeps every server at work.
+        let stretches: Vec<&[Image]> = images.chunks(REQUEST_MUTATIONS / 2).collect();
+        let stride = stretches.len().div_ceil(8);
+        for image in (0..stride).flat_map(|first| stretches[first..].iter().step_by(stride)).copied().flatten() {
             let (batch, row) = (image.batch as usize, image.row as usize);
             if batches[batch].op(row).removes() {
                 self.layout.delete(image.key, image.timestamp, &mut request);
