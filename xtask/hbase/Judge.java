@@ -64,6 +64,8 @@ public final class Judge {
       case "digest" -> digest(table);
       case "regions" -> regions(table).forEach(r -> out.println(Bytes.toStringBinary(r.getRegion().getStartKey()) + "\t" + r.getPort()));
       case "split" -> admin.splitRegionAsync(region(table, words.get(0)).getRegion().getRegionName(), Bytes.toBytes(words.get(0))).get();
+      case "merge" -> admin.mergeRegionsAsync(words.stream().map(row -> regionName(table, row)).toArray(byte[][]::new), false).get();
+      case "truncate" -> truncate(table);
       case "move" -> move(region(table, words.get(0)));
       case "grant" -> AccessControlClient.grant(hbase, table, words.get(0), null, null, Permission.Action.READ, Permission.Action.WRITE);
       case "java" -> out.println(Bytes.toStringBinary(javaBytes(words.get(0), words.get(1))));
@@ -134,6 +136,19 @@ public final class Judge {
 
   private HRegionLocation region(TableName table, String row) throws Exception {
     return hbase.getRegionLocator(table).getRegionLocation(Bytes.toBytes(row), true);
+  }
+
+  private byte[] regionName(TableName table, String row) {
+    try {
+      return region(table, row).getRegion().getRegionName();
+    } catch (Exception failure) {
+      throw new IllegalStateException(failure);
+    }
+  }
+
+  private void truncate(TableName table) throws Exception {
+    admin.disableTable(table);
+    admin.truncateTable(table, true);
   }
 
   private void move(HRegionLocation region) throws Exception {

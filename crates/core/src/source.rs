@@ -24,6 +24,8 @@ pub struct SourceTable {
     pub schema: Schema,
     /// The columns are text that nobody gave a type, so an existing target's types apply, or else inferred ones.
     pub untyped: bool,
+    /// While the fingerprint stays the same, reading a split again gives the very same rows.
+    pub repeatable: bool,
     /// The kinds of row that it may send.
     pub ops: Vec<Op>,
     /// How this source spells dates and numbers in text columns.

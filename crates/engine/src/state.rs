@@ -5,12 +5,15 @@ use std::ops::AddAssign;
 
 use jiff::Timestamp;
 use karez_core::{
-    Care, Entries, Entry, Identity, Memo, Remembered, Result, SourceTable, Split, TargetPlan, from_json, to_json,
+    Care, Code, Entries, Entry, Error, Identity, Memo, Remembered, Result, SourceTable, Split, TargetPlan, from_json,
+    to_json,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{Route, Times};
+
+const MAX_CLOCK_SKEW_MS: i64 = 600_000;
 
 const RUN: &str = "run";
 const LOAD: &str = "load";
@@ -222,9 +225,21 @@ impl<'a> TableEntries<'a> {
         self.get(DONE)
     }
 
-    pub fn stamps(self, load: &str) -> Result<Stamps> {
+    /// Rows that are read again may be newer than those that were written, and then need newer stamps.
+    pub fn stamps(self, load: &Load) -> Result<Stamps> {
         let stamps: Stamps = self.get(STAMPS)?.unwrap_or_default();
-        Ok(if stamps.load == load { stamps } else { Stamps { load: load.into(), open: Vec::new(), ..stamps } })
+        if stamps.last > Timestamp::now().as_millisecond() + MAX_CLOCK_SKEW_MS {
+            return Err(Error::new(
+                Code::State,
+                format!("{} was written with timestamps that lie ahead of this machine's clock", self.target),
+            )
+            .hint("set the clock right; if the earlier one was wrong, drop the table and run `karez state drop`"));
+        }
+        Ok(if stamps.load == load.id && load.inputs.iter().all(|input| input.table.repeatable) {
+            stamps
+        } else {
+            Stamps { load: load.id.clone(), open: Vec::new(), ..stamps }
+        })
     }
 
     pub fn memo(self) -> Result<Memo> {

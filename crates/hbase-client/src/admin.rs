@@ -35,7 +35,7 @@ impl Client {
         while procedure.id.is_some() {
             let result: proto::ProcedureResult = self.ask_master("getProcedureResult", &procedure)?;
             if let Some(proto::ForeignException { exception }) = result.failure {
-                return Err(Error::remote(&exception.class, &exception.message));
+                return Err(Error::remote(&exception.class, &exception.message, true));
             }
             if result.state != RUNNING {
                 break;
@@ -112,21 +112,30 @@ impl Client {
         }
     }
 
-    fn disable(&self, table: &TableName) -> Result<()> {
+    pub fn enable_table(&self, table: &TableName) -> Result<()> {
+        allowing(
+            "TableNotDisabledException",
+            self.procedure("EnableTable", &proto::TableRequest { name: table.message() }),
+        )
+    }
+
+    pub fn disable_table(&self, table: &TableName) -> Result<()> {
         allowing(
             "TableNotEnabledException",
             self.procedure("DisableTable", &proto::TableRequest { name: table.message() }),
         )
     }
 
+    /// Of a disabled table.
     pub fn delete_table(&self, table: &TableName) -> Result<()> {
-        let delete = |()| self.procedure("DeleteTable", &proto::TableRequest { name: table.message() });
-        allowing("TableNotFoundException", self.disable(table).and_then(delete))
+        allowing(
+            "TableNotFoundException",
+            self.procedure("DeleteTable", &proto::TableRequest { name: table.message() }),
+        )
     }
 
-    /// The table keeps its settings and its split points.
+    /// Of a disabled table. It keeps its settings and its split points, and ends up enabled.
     pub fn truncate_table(&self, table: &TableName) -> Result<()> {
-        self.disable(table)?;
         self.procedure("truncateTable", &proto::TruncateRequest { name: table.message(), keep_splits: true })
     }
 }

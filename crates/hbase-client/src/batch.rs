@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
@@ -11,6 +12,7 @@ use crate::durability::Unflushed;
 use crate::rpc::{Pending, Service};
 use crate::{Client, Error, Mutations, Region, Result, Server, TableName, proto};
 
+const GUARD_PERIOD: Duration = Duration::from_secs(1);
 const PUT: i32 = 2;
 const DELETE: i32 = 3;
 const SKIP_WAL: i32 = 1;
@@ -42,13 +44,15 @@ impl WriteOptions {
 
 /// Asked after each look-up of the table's regions, before anything is sent to them. Regions get new names when a
 /// table is truncated or made again, so a writer that has lost its right to write cannot reach the new ones.
-pub type Guard = Box<dyn FnMut() -> Result<bool> + Send>;
+/// It is also asked after a pause, in which the deletes that would hide a late write may have been compacted away.
+pub type Guard = Box<dyn FnMut(&[Region]) -> Result<()> + Send>;
 
 pub struct BatchWriter {
     client: Arc<Client>,
     table: TableName,
     options: WriteOptions,
     guard: Guard,
+    guarded_at: Instant,
     regions: Option<Arc<[Region]>>,
     servers: usize,
     in_flight: VecDeque<Request>,
@@ -76,6 +80,7 @@ impl BatchWriter {
             table,
             options,
             guard,
+            guarded_at: Instant::now(),
             regions: None,
             servers: 1,
             in_flight,
@@ -118,13 +123,14 @@ impl BatchWriter {
     }
 
     fn regions(&mut self) -> Result<Arc<[Region]>> {
-        if self.regions.is_none() {
-            let regions = self.client.regions(&self.table)?;
-            (self.guard)()?.then_some(()).ok_or(Error::Vetoed)?;
+        let is_due = self.regions.is_none() || self.guarded_at.elapsed() > GUARD_PERIOD;
+        let regions = self.regions.take().map_or_else(|| self.client.regions(&self.table), Ok)?;
+        if is_due {
+            self.guarded_at = Instant::now();
+            (self.guard)(&regions)?;
             self.servers = regions.iter().map(|region| &region.server).collect::<HashSet<_>>().len();
-            self.regions = Some(regions);
         }
-        Ok(self.regions.clone().expect("set above"))
+        Ok(self.regions.insert(regions).clone())
     }
 
     fn dispatch(&mut self, cells: Bytes, list: Vec<Mutation>) -> Result<()> {
@@ -167,8 +173,9 @@ impl BatchWriter {
         let Request { pending, cells, mutations, bytes } = self.in_flight.pop_front().expect("something is under way");
         self.in_flight_bytes -= bytes;
         let reply = pending.and_then(Pending::wait::<proto::MultiResponse>).map(|(reply, _)| reply);
-        let remote =
-            |exception: &proto::NamedBytes| Error::remote(&exception.name, &String::from_utf8_lossy(&exception.value));
+        let remote = |exception: &proto::NamedBytes| {
+            Error::remote(&exception.name, &String::from_utf8_lossy(&exception.value), false)
+        };
         for (index, mut list) in mutations.into_iter().enumerate() {
             let result = reply.as_ref().ok().and_then(|reply| reply.regions.get(index));
             let actions = result.iter().flat_map(|result| &result.actions);

@@ -80,6 +80,8 @@ pub struct Exception {
     pub class: String,
     #[prost(bytes = "bytes", required, tag = "2")]
     pub trace: Bytes,
+    #[prost(bool, required, tag = "5")]
+    pub do_not_retry: bool,
 }
 
 #[derive(Clone, Message)]
@@ -127,6 +129,8 @@ pub struct RegionSpecifier {
 
 #[derive(Clone, Message)]
 pub struct RegionInfo {
+    #[prost(uint64, required, tag = "1")]
+    pub id: u64,
     #[prost(bytes = "bytes", required, tag = "3")]
     pub start: Bytes,
     #[prost(bytes = "bytes", required, tag = "4")]

@@ -58,6 +58,8 @@ impl From<proto::ServerName> for Server {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Region {
     pub name: Bytes,
+    /// When it was made, in milliseconds.
+    pub id: u64,
     pub start: Bytes,
     /// Empty in the last region.
     pub end: Bytes,
@@ -89,7 +91,7 @@ impl Region {
         };
         let closed = || Error::Unavailable(format!("the region {} is not open", row.key.escape_ascii()));
         let server = server().filter(|_| cell("state").is_none_or(|state| state == "OPEN")).ok_or_else(closed)?;
-        Ok(Some(Self { name: Bytes::copy_from_slice(&row.key), start: info.start, end: info.end, server }))
+        Ok(Some(Self { name: Bytes::copy_from_slice(&row.key), id: info.id, start: info.start, end: info.end, server }))
     }
 }
 
@@ -106,7 +108,7 @@ impl Client {
 
     pub(crate) fn read_regions(&self, table: &TableName) -> Result<Arc<[Region]>> {
         let server = self.server_at("meta-region-server")?;
-        let catalog = Region { name: "hbase:meta,,1".into(), start: Bytes::new(), end: Bytes::new(), server };
+        let catalog = Region { name: "hbase:meta,,1".into(), id: 1, start: Bytes::new(), end: Bytes::new(), server };
         // Region names are `table,start,id`, and the catalog orders them by those three parts.
         let (start, stop) =
             (Bound::Included(format!("{table},,").into()), Bound::Excluded(format!("{table} ,,").into()));

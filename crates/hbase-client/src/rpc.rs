@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::net::{Shutdown, TcpStream, ToSocketAddrs};
+use std::net::{Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -51,10 +51,10 @@ fn network(address: &str, error: impl std::fmt::Display) -> Error {
     Error::Unavailable(format!("{address}: {error}"))
 }
 
-fn connect(host: &str, port: u16, timeout: Duration) -> io::Result<TcpStream> {
+fn connect(addresses: &[SocketAddr], timeout: Duration) -> io::Result<TcpStream> {
     let mut failure = io::Error::other("the name has no address");
-    for address in (host, port).to_socket_addrs()? {
-        match TcpStream::connect_timeout(&address, timeout) {
+    for address in addresses {
+        match TcpStream::connect_timeout(address, timeout) {
             Ok(socket) => return Ok(socket),
             Err(error) => failure = error,
         }
@@ -72,8 +72,9 @@ impl Connection {
             // Servers treat a client that names no version as one from before 1.0.
             version: proto::VersionInfo { version: "2.0.0".into(), major: 2, ..Default::default() },
         };
+        let addresses: Vec<_> = (host, port).to_socket_addrs().map_err(|_| Error::UnknownHost(host.into()))?.collect();
         let open = || {
-            let mut socket = connect(host, port, CONNECT_TIMEOUT.min(config.rpc_timeout))?;
+            let mut socket = connect(&addresses, CONNECT_TIMEOUT.min(config.rpc_timeout))?;
             socket.set_nodelay(true)?;
             socket.set_write_timeout(Some(config.rpc_timeout))?;
             socket.write_all(
@@ -167,9 +168,9 @@ fn receive(mut input: impl Read, calls: &Mutex<Calls>, address: &str) -> Result<
         input.read_exact(&mut frame).map_err(|error| network(address, error))?;
         let mut frame = Bytes::from(frame);
         let header = proto::ResponseHeader::decode_length_delimited(&mut frame)?;
-        let exception = header
-            .exception
-            .map(|exception| Error::remote(&exception.class, &String::from_utf8_lossy(&exception.trace)));
+        let exception = header.exception.map(|exception| {
+            Error::remote(&exception.class, &String::from_utf8_lossy(&exception.trace), exception.do_not_retry)
+        });
         match (calls.lock().expect("no holder panics").waiting.remove(&header.call_id), exception) {
             (Some(caller), exception) => drop(caller.send(exception.map_or(Ok(frame), Err))),
             // The server refuses the connection itself, such as its way of logging in.

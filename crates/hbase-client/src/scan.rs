@@ -101,8 +101,8 @@ impl Client {
                 (Some(index), ..) => Some(Bound::Included(rows.split_off(index).swap_remove(0).key)),
                 _ if reply.more_in_region == Some(false) => None,
                 (None, Some(last), _) => Some(Bound::Excluded(last.key.clone())),
-                (None, None, Some(cursor)) => Some(Bound::Included(cursor.row)),
-                (None, None, None) => return Err(Error::Unavailable("a scan made no headway".into())),
+                (None, None, Some(cursor)) if cursor.row != request.scan.start => Some(Bound::Included(cursor.row)),
+                (None, None, _) => return Err(Error::Unavailable("a scan made no headway".into())),
             };
             return Ok(Page { rows, next });
         }

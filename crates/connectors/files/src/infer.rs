@@ -30,7 +30,16 @@ pub fn describe(files: &FileTable, id: usize) -> Result<SourceTable> {
         columns.extend(new.map(|name| Column::new(name, DataType::TEXT)).collect::<Vec<_>>());
     }
     let (name, schema, format) = (files.name.clone(), files.schema.keyed(columns)?, files.format.clone());
-    let table = SourceTable { id, name, schema, untyped, ops: vec![Op::Insert], format, detail: in_text.to_string() };
+    let table = SourceTable {
+        id,
+        name,
+        schema,
+        untyped,
+        repeatable: true,
+        ops: vec![Op::Insert],
+        format,
+        detail: in_text.to_string(),
+    };
     // A wrong header or separator shows before anything is created.
     if let Some(first) = listed.into_iter().next() {
         FileReader::open(files, &table, Part::whole(first), None)?;

@@ -86,6 +86,7 @@ impl Cluster {
                 "hbase.client.operation.timeout" => config.operation_timeout = time()?,
                 "hbase.client.retries.number" => config.retries = number()?,
                 "hbase.client.pause" => config.pause = Duration::from_millis(number()?.into()),
+                "hbase.client.keyvalue.maxsize" if value == "-1" => max_cell = 1 << 30,
                 "hbase.client.keyvalue.maxsize" => {
                     max_cell = number().map(|bytes| if bytes == 0 { 1 << 30 } else { bytes as usize })?
                 }
@@ -144,7 +145,11 @@ pub fn failure(error: hbase_client::Error) -> Error {
         Cause::Quorum(_) => as_code(Code::Connection).hint("check `zookeeper_quorum`, and that ZooKeeper runs"),
         Cause::NoCluster(_) => as_code(Code::Target).hint("set `zookeeper.znode.parent` in `hbase_extra_config`"),
         Cause::Lost(_) => as_code(Code::Connection).hint("the rows since the last commit are written again"),
-        Cause::Vetoed => as_code(Code::Fenced),
+        Cause::Fenced => as_code(Code::Fenced),
+        Cause::Replaced => as_code(Code::Busy).hint("the load starts over"),
+        Cause::UnknownHost(_) => {
+            as_code(Code::Connection).hint("HBase gives out its servers' host names, so add them to DNS or /etc/hosts")
+        }
         Cause::Protocol(_) | Cause::Unavailable(_) => as_code(Code::Connection),
         _ if error.may_pass() => as_code(Code::Connection),
         _ if error.is("AccessDeniedException") => {

@@ -20,7 +20,7 @@ use crate::cluster::{self, Cluster};
 
 const ROW_KEY: &str = "rowkey";
 /// A region's size is not known before it is read, so each counts the same.
-const REGION_WEIGHT: u64 = 1 << 20;
+const REGION_WEIGHT: u64 = 16 << 20;
 
 /// Reads the newest cells of an HBase 2 table.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -213,7 +213,7 @@ fn decode_key(hexadecimal: &str) -> Result<Bytes> {
 
 impl Source for HbaseSource {
     fn addresses(&self) -> Vec<String> {
-        vec![format!("{}#{}", self.0.cluster.address(), self.0.options.table)]
+        vec![format!("{}#{}", self.0.cluster.address(), self.0.options.table.trim_start_matches("default:"))]
     }
 
     fn tables(&self) -> Result<Vec<SourceTable>> {
@@ -241,6 +241,7 @@ impl Source for HbaseSource {
             name,
             schema,
             untyped: false,
+            repeatable: false,
             ops: vec![Op::Insert],
             format,
             detail: String::new(),

@@ -214,7 +214,7 @@ impl<'a, 'c> Attempt<'a, 'c> {
         for (&number, running) in &mut loads {
             let flow = &self.flows[number];
             running.stamps =
-                TableEntries::of(&self.targets[flow.pipeline].entries, &flow.table).stamps(&running.load.id)?;
+                TableEntries::of(&self.targets[flow.pipeline].entries, &flow.table).stamps(&running.load)?;
         }
         self.note_counts(&loads);
         let (assignments, events) = (self.assignments(&loads), self.coordinator.events.clone());

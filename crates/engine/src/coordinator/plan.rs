@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use karez_core::{
-    Batch, Care, Code, Entry, Error, LoadRequest, Memo, PlanRequest, Result, Schema, TargetPlan, TargetState, digest,
+    Batch, Care, Code, Delivery, Entry, Error, LoadRequest, Memo, PlanRequest, Result, Schema, TargetPlan, TargetState,
+    digest,
 };
 
 use super::new_id;
@@ -204,6 +205,17 @@ impl Planner<'_> {
     fn start_with(&mut self, facts: Facts, care: Care) -> Result<Start> {
         let (job, flow, id) = (self.job, self.flow, new_id());
         let mut target = self.plan_target(&id, &facts.state, facts.reload, care)?;
+        // A target without transactions is emptied before the first row is read.
+        let own = job.pipelines[flow.pipeline]
+            .sink
+            .inner
+            .address()
+            .map(|address| format!("{}#{}", address.server, flow.table));
+        let is_read = |own: String| job.sources.iter().any(|source| source.inner.addresses().contains(&own));
+        if target.replaces && target.delivery == Delivery::Stamped && own.is_some_and(is_read) {
+            return Err(Error::job(format!("the job would empty {} before it has read it", flow.table))
+                .hint("write to another table"));
+        }
         let remembers = target.schema.key.is_empty() && self.connected.target.ledger().is_some();
         let entries = TableEntries::of(&self.connected.entries, &flow.table);
         let forgetting = if facts.history_holds { Vec::new() } else { entries.forgetting() };

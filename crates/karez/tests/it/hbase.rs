@@ -156,6 +156,17 @@ fn a_version_column_gives_the_timestamps_and_a_ttl_ends_cells() {
     ];
     bench.run("", &fake(fields, &aged), "version_column = at, ttl = 3600000").succeeds();
     assert_eq!(bench.rows(), ["3 f:a=live"]);
+
+    for b in ["null", "mended"] {
+        bench
+            .run(
+                "",
+                &fake("id = int, a = string, b = string, at = int", &[("INSERT", &format!("4, x, {b}, 9"))]),
+                "version_column = at",
+            )
+            .succeeds();
+    }
+    assert_eq!(bench.rows()[1], "4 f:a=x f:b=mended");
 }
 
 #[test]
@@ -172,6 +183,10 @@ fn row_keys_are_joined_as_seatunnel_joins_them_and_never_collide_in_silence() {
 
     bench.files.write("data.csv", "a,b,v\nx_y,z,1\nx,y_z,2\n");
     bench.run("", &csv(""), &format!("{key}, rowkey_delimiter = _")).exits(1, &["both hold the delimiter"]);
+    bench.files.write("other.csv", "a,b,v\nx_,y,1\nx,_y,2\n");
+    bench
+        .run("", &csv("path = other.csv"), &format!("{key}, rowkey_delimiter = __"))
+        .exits(1, &["both hold the delimiter"]);
     bench.run("", &csv(""), &format!("{key}, rowkey_delimiter = \"|\", data_save_mode = DROP_DATA")).succeeds();
     assert_eq!(bench.rows(), ["x_y|z f:v=1", "x|y_z f:v=2"]);
 }
@@ -293,6 +308,8 @@ fn the_source_reads_ranges_of_every_region() {
         assert_eq!(bench.read(&format!("{schema}, {options}")).printed().len(), count, "{options}");
     }
     bench.read("schema.fields { \"f:v\" = bigint }").exits(1, &["4 bytes", "in the row \"a\""]);
+    let itself = format!("Hbase {{ zookeeper_quorum = \"{QUORUM}\", table = {}, {schema} }}", bench.table);
+    bench.run("", &itself, "rowkey_column = [rowkey], data_save_mode = DROP_DATA").exits(2, &["before it has read it"]);
     bench.read("schema.fields { \"h:v\" = string }").exits(1, &["no family \"h\""]);
     bench.read(&format!("{schema}, table = missing")).exits(1, &["does not exist"]);
 }

@@ -96,15 +96,15 @@ fn rows_are_visible_before_the_position_moves_and_a_replay_hides_no_newer_write(
 }
 
 #[test]
-fn a_load_stays_exact_while_regions_split_and_move() {
+fn a_load_stays_exact_while_regions_split_merge_and_move() {
     let mut random = Rng::with_seed(22);
     for wal in [true, false] {
         let trial = Trial::new(HbaseBench::new(), 20_000, &mut random);
         trial.define("read_limit.rows_per_second = 2000", wal);
         let mut running = trial.bench.start();
-        for (command, key) in [("move", "1"), ("split", "5"), ("move", "7"), ("move", "7")] {
+        for (command, keys) in [("move", "1"), ("split", "8"), ("merge", "1\t4"), ("move", "1")] {
             running.await_event("progress");
-            judge(&[command, &trial.bench.table, key]);
+            judge(&[command, &trial.bench.table, keys]);
         }
         running.await_event("progress");
         let ended = running.wait();
@@ -156,7 +156,7 @@ fn a_paused_run_that_wakes_after_its_successor_changes_nothing() {
 }
 
 #[test]
-fn a_load_starts_over_when_its_table_was_made_again() {
+fn a_load_starts_over_when_its_table_is_made_again_or_truncated() {
     let trial = Trial::new(HbaseBench::new(), 1000, &mut Rng::with_seed(25));
     trial.define("read_limit.rows_per_second = 300, checkpoint.interval = 100", true);
     let mut running = trial.bench.start();
@@ -164,7 +164,15 @@ fn a_load_starts_over_when_its_table_was_made_again() {
     assert_eq!(running.kill().status, None);
     judge(&["drop", &trial.bench.table]);
     trial.bench.create("f", 1000, &[]);
-    trial.define("", true);
-    trial.bench.start().wait().exits(0, &["the target has changed"]);
+    let (key, rest) = trial.model[0].split_once(" f:a=").unwrap();
+    judge(&["put", &trial.bench.table, key, "f", "a", &format!("before {rest}")]);
+    let mut running = trial.bench.start();
+    (0..3).for_each(|_| drop(running.await_event("committed")));
+    running.signal("STOP");
+    judge(&["truncate", &trial.bench.table]);
+    running.signal("CONT");
+    let ended = running.wait();
+    ended.succeeds();
+    assert_eq!(ended.text.matches("the target has changed").count(), 2, "{}", ended.text);
     trial.assert_exact();
 }

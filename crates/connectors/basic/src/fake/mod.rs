@@ -149,7 +149,16 @@ impl Source for FakeSource {
             };
             let (name, schema, ops) =
                 (table.name.clone(), table.schema.clone(), Op::ALL.into_iter().filter(sends).collect());
-            SourceTable { id, name, schema, untyped: false, ops, format: TextFormat::default(), detail: String::new() }
+            SourceTable {
+                id,
+                name,
+                schema,
+                untyped: false,
+                repeatable: true,
+                ops,
+                format: TextFormat::default(),
+                detail: String::new(),
+            }
         };
         Ok(self.tables.iter().enumerate().map(describe).collect())
     }

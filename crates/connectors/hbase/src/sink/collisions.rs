@@ -33,7 +33,13 @@ impl Shapes {
     pub fn see(&mut self, index: usize, part: &[u8]) {
         let shape = match self.delimiter.len() {
             0 => part.len(),
-            length => part.windows(length).filter(|window| *window == self.delimiter).count(),
+            1 => part.iter().filter(|&byte| *byte == self.delimiter[0]).count(),
+            // With `__`, the values (a_, b) and (a, _b) collide although neither holds it.
+            length => [&self.delimiter, part, &self.delimiter]
+                .concat()
+                .windows(length)
+                .filter(|window| *window == self.delimiter)
+                .count(),
         };
         let (least, most) = self.seen[index].unwrap_or((shape, shape));
         self.seen[index] = Some((least.min(shape), most.max(shape)));

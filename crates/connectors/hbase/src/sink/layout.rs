@@ -137,7 +137,7 @@ impl Layout {
     }
 
     /// The row must have passed the screen.
-    pub fn put(&self, row: RowView, key: &[u8], timestamp: i64, out: &mut Mutations, scratch: &mut Vec<u8>) {
+    pub fn put(&self, row: RowView, key: &[u8], timestamp: i64, op: Op, out: &mut Mutations, scratch: &mut Vec<u8>) {
         let mut skipped = false;
         for (column, family) in &self.cells {
             let definition = &self.schema.columns[*column];
@@ -151,7 +151,9 @@ impl Layout {
                 None => skipped = true,
             }
         }
-        // An earlier value must not show through a NULL.
+        // An earlier value must not show through a NULL. A marker at the user's own version would also hide the
+        // value that a mended file brings later.
+        let timestamp = if self.version.is_some() && op == Op::Insert { (timestamp - 1).max(0) } else { timestamp };
         for (column, family) in self.cells.iter().filter(|(column, _)| skipped && row.columns[*column].is_null(row.row))
         {
             out.add(

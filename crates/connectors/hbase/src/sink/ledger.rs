@@ -13,6 +13,7 @@ use karez_core::{
     Commit, Entries, Entry, Error, Fence, Holder, LEDGER_FORMAT, Ledger, RejectedRow, Result, Session, from_json,
     to_json,
 };
+use serde::de::DeserializeOwned;
 
 use crate::cluster::failure;
 
@@ -66,13 +67,15 @@ impl LedgerRow {
         )
     }
 
-    pub fn entry(&self, target: &str, key: &str) -> Result<Option<String>> {
+    pub fn entry<T: DeserializeOwned>(&self, target: &str, key: &str) -> Result<Option<T>> {
         let column = column(target, key);
-        Ok(text(self.fetch(vec![column.clone().into()]).map_err(failure)?.as_ref(), column.as_bytes()))
+        let row = self.fetch(vec![column.clone().into()]).map_err(failure)?;
+        text(row.as_ref(), column.as_bytes()).map(|json| from_json(&json)).transpose()
     }
 
-    pub fn holds(&self, fence: Fence) -> hbase_client::Result<bool> {
-        Ok(text(self.fetch(vec![FENCE.into()])?.as_ref(), FENCE) == Some(fence.0.to_string()))
+    pub fn check_fence(&self, fence: Fence) -> hbase_client::Result<()> {
+        let stands = text(self.fetch(vec![FENCE.into()])?.as_ref(), FENCE) == Some(fence.0.to_string());
+        stands.then_some(()).ok_or(hbase_client::Error::Fenced)
     }
 
     fn if_fence_is(&self, expected: &str, mutations: Mutations) -> Result<bool> {
@@ -110,7 +113,7 @@ impl LedgerRow {
 
     fn plain_writer(&self) -> BatchWriter {
         let options = WriteOptions { max_in_flight: 4 << 20, ..WriteOptions::default() };
-        BatchWriter::new(self.client.clone(), self.table.clone(), options, Box::new(|| Ok(true)))
+        BatchWriter::new(self.client.clone(), self.table.clone(), options, Box::new(|_| Ok(())))
     }
 
     /// The key says where the row came from, so a replay writes over it.
@@ -203,7 +206,7 @@ impl Ledger for LedgerRow {
 
     fn commit(&mut self, commit: &Commit) -> Result<()> {
         if !commit.rejected.is_empty() {
-            self.holds(commit.fence).map_err(failure)?.then_some(()).ok_or_else(|| self.fenced())?;
+            self.commit(&Commit { fence: commit.fence, ..Commit::default() })?;
             self.keep_rejected(&commit.rejected).map_err(failure)?;
         }
         let written = self.if_fence_is(&commit.fence.0.to_string(), self.cells(commit.fence, &commit.entries))?;

@@ -3,6 +3,7 @@
 mod collisions;
 mod layout;
 mod ledger;
+mod lineage;
 mod options;
 mod target;
 mod writer;

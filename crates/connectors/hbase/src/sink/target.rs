@@ -5,18 +5,20 @@ use std::sync::Arc;
 use hbase_client::{Client, Scan, TableName as HbaseTable, TableState};
 use karez_core::options::{DataSaveMode, SchemaSaveMode};
 use karez_core::{
-    Batch, Code, Commit, DataType, Delivery, Entry, Error, Finish, Ledger, LoadRequest, Result, Schema, Session,
+    Batch, Code, Commit, DataType, Delivery, Entry, Error, Fence, Finish, Ledger, LoadRequest, Result, Schema, Session,
     TableName, Target, TargetPlan, TargetState, from_json, names, to_json,
 };
 use serde::{Deserialize, Serialize};
 
 use super::layout::{Layout, RowView};
 use super::ledger::LedgerRow;
+use super::lineage::{self, Lineage};
 use super::{Shared, collisions};
 use crate::cluster::{failure, table_name};
 
 /// A flush makes a file in each region, so frequent ones bury the servers in compactions.
 const FLUSH_INTERVAL_MS: u64 = 30_000;
+const MAX_ENTRY: usize = 9 << 20;
 const SMALLEST_REGION: u64 = 8 << 20;
 const LARGEST_REGION: u64 = 1 << 30;
 
@@ -24,7 +26,6 @@ const LARGEST_REGION: u64 = 1 << 30;
 #[derive(Serialize, Deserialize)]
 pub struct Recipe {
     load: String,
-    planned_at_ms: u64,
     pub skip_wal: bool,
     deletes_first: bool,
     /// The families of a table that is to be made.
@@ -61,10 +62,10 @@ impl HbaseTarget {
     }
 
     /// A disabled table counts as empty: a truncation or a drop was cut short.
-    fn has_cells(&self, table: &HbaseTable, since: Option<u64>) -> Result<bool> {
+    fn has_cells(&self, table: &HbaseTable) -> Result<bool> {
         let look = || {
             Ok(self.client.table_state(table)? == TableState::Enabled
-                && self.client.first(table, Scan { since, ..Scan::default() })?.is_some())
+                && self.client.first(table, Scan::default())?.is_some())
         };
         look().map_err(failure)
     }
@@ -99,6 +100,23 @@ impl HbaseTarget {
         Ok(schema)
     }
 
+    /// The fence is tested just before the step that cannot be undone, since disabling can take long.
+    fn make_empty(&self, table: &HbaseTable, recipe: &Recipe, fence: Fence) -> hbase_client::Result<()> {
+        if recipe.deletes_first || recipe.creates.is_none() {
+            self.ledger.check_fence(fence)?;
+            self.client.disable_table(table)?;
+            if let Err(error) = self.ledger.check_fence(fence) {
+                return self.client.enable_table(table).and(Err(error));
+            }
+        }
+        let Some(families) = &recipe.creates else { return self.client.truncate_table(table) };
+        if recipe.deletes_first {
+            self.client.delete_table(table)?;
+        }
+        let split_keys = recipe.split_keys.iter().filter_map(|key| hex::decode(key).ok()).map(Into::into).collect();
+        self.client.create_table(table, families, split_keys)
+    }
+
     fn check_existing(&self, table: &HbaseTable, state: TableState, layout: &Layout, replaces: bool) -> Result<()> {
         if let Some(missing) =
             self.client.missing_family(table, layout.families.iter().map(String::as_str)).map_err(failure)?
@@ -111,7 +129,7 @@ impl HbaseTarget {
         }
         if !replaces
             && self.sink.options.data_save_mode == DataSaveMode::ErrorWhenDataExists
-            && self.has_cells(table, None)?
+            && self.has_cells(table)?
         {
             return Err(unfit(
                 table,
@@ -145,7 +163,7 @@ impl Target for HbaseTarget {
 
     /// Text without a declared type stays text: a guess could give one column other bytes from file to file.
     fn state(&mut self, source: &TableName) -> Result<TargetState> {
-        Ok(TargetState { typed: true, has_rows: self.has_cells(&self.table_for(source)?, None)?, identity: None })
+        Ok(TargetState { typed: true, has_rows: self.has_cells(&self.table_for(source)?)?, identity: None })
     }
 
     fn plan(&mut self, request: &LoadRequest) -> Result<TargetPlan> {
@@ -174,7 +192,6 @@ impl Target for HbaseTarget {
             layout.families.iter().chain(options.family_name.values()).collect();
         let recipe = Recipe {
             load: request.id.into(),
-            planned_at_ms: jiff::Timestamp::now().as_millisecond() as u64,
             skip_wal: !options.wal_write && !request.streaming,
             deletes_first: found.is_some() && recreates,
             creates: (found.is_none() || recreates).then(|| families.into_iter().cloned().collect()),
@@ -250,25 +267,39 @@ impl Target for HbaseTarget {
     /// The plan is recorded last, so a run that is cut short here prepares again.
     fn prepare(&mut self, plan: &TargetPlan, commit: &Commit) -> Result<()> {
         let (recipe, table): (Recipe, _) = (from_json(&plan.detail)?, table_name("table", &plan.name)?);
+        if commit.entries.iter().flat_map(|entry| &entry.value).any(|value| value.len() > MAX_ENTRY) {
+            return Err(unfit(
+                &table,
+                "the load has more files or splits than its plan, one HBase cell, can list",
+                "load them in several jobs",
+            ));
+        }
         let mut commit = commit.clone();
         if plan.replaces || recipe.creates.is_some() {
-            self.ledger.commit(&Commit { fence: commit.fence, ..Commit::default() })?;
-            let split_keys = recipe.split_keys.iter().filter_map(|key| hex::decode(key).ok()).map(Into::into).collect();
-            let deleted = if recipe.deletes_first { self.client.delete_table(&table) } else { Ok(()) };
-            let made = deleted.and_then(|()| match &recipe.creates {
-                Some(families) => self.client.create_table(&table, families, split_keys),
-                None => self.client.truncate_table(&table),
-            });
-            made.map_err(|error| failure(error).context(format!("cannot prepare {table}")))?;
+            self.make_empty(&table, &recipe, commit.fence).map_err(|error| match failure(error) {
+                Error { code: Code::Fenced, .. } => self.ledger.fenced(),
+                error => error.context(format!("cannot prepare {table}")),
+            })?;
             commit.entries.push(Entry { target: plan.name.clone(), key: collisions::ENTRY.into(), value: None });
         }
+        let lineage =
+            Lineage::new(&self.client.regions(&table).map_err(failure)?, self.sink.options.version_column.is_none());
+        commit.entries.push(Entry {
+            target: plan.name.clone(),
+            key: lineage::ENTRY.into(),
+            value: Some(to_json(&lineage)),
+        });
         self.ledger.commit(&commit)
     }
 
-    /// A table that was truncated or made again has none of the load's cells.
     fn can_resume(&mut self, plan: &TargetPlan) -> Result<bool> {
-        let (recipe, table): (Recipe, _) = (from_json(&plan.detail)?, table_name("table", &plan.name)?);
-        self.has_cells(&table, self.sink.options.version_column.is_none().then_some(recipe.planned_at_ms))
+        let (table, client) = (table_name("table", &plan.name)?, &self.client);
+        let Some(lineage): Option<Lineage> = self.ledger.entry(&plan.name, lineage::ENTRY)? else { return Ok(false) };
+        let look = || {
+            Ok(client.table_state(&table)? == TableState::Enabled
+                && lineage.holds(client, &table, &client.regions(&table)?)?)
+        };
+        look().map_err(failure)
     }
 
     fn abandon(&mut self, plan: &TargetPlan, commit: &Commit) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hbase_client::{BatchWriter, Mutations, WriteOptions};
+use hbase_client::{BatchWriter, Mutations, Region, WriteOptions};
 use karez_core::{
     Batch, Code, ColumnView, Commit, Entry, Error, Fence, Ledger, Result, Session, TargetPlan, Writer, Written,
     from_json, to_json,
@@ -12,6 +12,7 @@ use super::Shared;
 use super::collisions::{self, Shapes};
 use super::layout::{Layout, RowView};
 use super::ledger::LedgerRow;
+use super::lineage::{self, Lineage};
 use super::target::Recipe;
 use crate::cluster::{failure, table_name};
 
@@ -28,6 +29,7 @@ pub struct HbaseWriter {
 
 struct OpenLoad {
     table: hbase_client::TableName,
+    lineage: Lineage,
     layout: Layout,
     options: WriteOptions,
     /// Made with the first stamp, which brings the fence.
@@ -129,6 +131,7 @@ impl OpenLoad {
                     RowView { columns: &views[batch], row },
                     image.key,
                     image.timestamp,
+                    batches[batch].op(row),
                     &mut request,
                     &mut scratch,
                 );
@@ -151,10 +154,11 @@ impl Writer for HbaseWriter {
             (self.session.notice)(format!("{table} is written with the WAL, because this user may not flush it"));
             skip_wal = false;
         }
+        let lineage = self.ledger.entry(&plan.name, lineage::ENTRY)?.ok_or_else(|| self.ledger.fenced())?;
         let layout = Layout::new(options, &plan.schema)?;
         let checks = options.check_rowkey_collisions.unwrap_or(options.rowkey_delimiter.as_deref() != Some(""));
         let shapes = if checks && plan.schema.key.len() > 1 {
-            let earlier = self.ledger.entry(&plan.name, collisions::ENTRY)?.map(|json| from_json(&json)).transpose()?;
+            let earlier = self.ledger.entry(&plan.name, collisions::ENTRY)?;
             Some(Shapes::new(&plan.schema, &layout.delimiter, earlier))
         } else {
             None
@@ -164,7 +168,7 @@ impl Writer for HbaseWriter {
             ttl_ms: options.ttl.filter(|&ttl| ttl > 0),
             max_in_flight: options.buffer_size()?,
         };
-        self.load = Some(OpenLoad { table, layout, options, batches: None, stamp: 0, shapes });
+        self.load = Some(OpenLoad { table, lineage, layout, options, batches: None, stamp: 0, shapes });
         Ok(())
     }
 
@@ -173,16 +177,12 @@ impl Writer for HbaseWriter {
         let (load, ledger, fence) = (self.load.as_mut().expect("opened first"), self.ledger.clone(), intent.fence);
         load.stamp = stamp;
         load.batches.get_or_insert_with(|| {
-            let client = ledger.client.clone();
-            (
-                BatchWriter::new(
-                    client,
-                    load.table.clone(),
-                    load.options.clone(),
-                    Box::new(move || ledger.holds(fence)),
-                ),
-                fence,
-            )
+            let (client, table, lineage) = (ledger.client.clone(), load.table.clone(), load.lineage);
+            let guard = move |regions: &[Region]| {
+                ledger.check_fence(fence)?;
+                lineage.holds(&ledger.client, &table, regions)?.then_some(()).ok_or(hbase_client::Error::Replaced)
+            };
+            (BatchWriter::new(client, load.table.clone(), load.options.clone(), Box::new(guard)), fence)
         });
         Ok(())
     }
