@@ -24,8 +24,8 @@ pub use sink::{
     TargetPlan, TargetState, Writer, Written,
 };
 pub use source::{
-    BadRow, Chunk, Locator, Memo, PlanRequest, Reader, Remembered, Source, SourceContext, SourcePlan, SourceTable,
-    Split,
+    BadRow, Chunk, Extract, Locator, Memo, PlanRequest, Reader, Remembered, Source, SourceContext, SourcePlan,
+    SourceTable, Split,
 };
 pub use types::DataType;
 pub use value::{ColumnView, DECIMAL_NAN, INFINITY, NEGATIVE_INFINITY, Value, Values};

@@ -45,6 +45,20 @@ pub enum DataSaveMode {
     ErrorWhenDataExists,
 }
 
+impl SchemaSaveMode {
+    /// The mode for a load that must `keep` the table's rows.
+    pub fn unless_kept(self, keep: bool) -> Self {
+        if keep && self == Self::RecreateSchema { Self::default() } else { self }
+    }
+}
+
+impl DataSaveMode {
+    /// The mode for a load that must `keep` the table's rows.
+    pub fn unless_kept(self, keep: bool) -> Self {
+        if keep { Self::AppendData } else { self }
+    }
+}
+
 /// A type's name, or a block of fields for a nested row.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct TypeOption(

@@ -84,6 +84,8 @@ pub struct LoadRequest<'a> {
     pub removals: bool,
     /// Replace the table's rows whatever the save mode says.
     pub reload: bool,
+    /// Add to the table's rows whatever the save mode says. Never set with `reload`.
+    pub keep: bool,
     pub streaming: bool,
     pub care: Care,
 }

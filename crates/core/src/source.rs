@@ -26,12 +26,32 @@ pub struct SourceTable {
     pub untyped: bool,
     /// While the fingerprint stays the same, reading a split again gives the very same rows.
     pub repeatable: bool,
+    /// Its splits hold only within one attempt, so an interrupted load begins again.
+    pub starts_over: bool,
+    pub extract: Extract,
     /// The kinds of row that it may send.
     pub ops: Vec<Op>,
     /// How this source spells dates and numbers in text columns.
     pub format: TextFormat,
     /// The connector's own part, as JSON.
     pub detail: String,
+}
+
+/// What a run reads of a table, as far as that bears on the target.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Extract {
+    /// The sink's save modes decide.
+    #[default]
+    Plain,
+    /// All rows, which replace the target's.
+    Reload,
+    /// Some rows, which join the target's.
+    Add,
+    /// As `Plain` until a load has finished, and then nothing.
+    Once,
+    /// What the history does not have yet. The save modes apply only while there is no history.
+    Increment,
 }
 
 /// A unit of reading. It is plain data, so any worker can read it in any later attempt.
@@ -60,6 +80,8 @@ pub struct PlanRequest<'a> {
     pub seed: u64,
     /// Given where the target has no key: what it holds already, and would hold twice if that were read again.
     pub appended: Option<&'a Memo>,
+    /// Under [`Extract::Increment`], the memo of the loads whose rows the target still has.
+    pub history: &'a Memo,
 }
 
 #[derive(Debug, Default)]

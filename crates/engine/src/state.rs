@@ -33,6 +33,8 @@ pub struct Run {
     pub scheduled: bool,
     pub again: bool,
     pub finished: bool,
+    /// It came to its end with some table failed, and was not just interrupted.
+    pub failed: bool,
     /// Its addresses and target tables, by which another job of the same name is told apart.
     pub places: Vec<String>,
 }

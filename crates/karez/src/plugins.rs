@@ -10,7 +10,7 @@ use karez_files::{FileOptions, LocalFile};
 use karez_hbase::{HbaseSink, HbaseSinkOptions, HbaseSource, HbaseSourceOptions};
 use karez_job::Block;
 use karez_postgres::Postgres;
-use karez_sql::{Database, JdbcSink, JdbcSinkOptions};
+use karez_sql::{Database, JdbcSink, JdbcSinkOptions, JdbcSource, JdbcSourceOptions, SourceDatabase};
 use karez_sqlite::Sqlite;
 
 type Builder<T> = Box<dyn Fn(&Block, &SourceContext) -> Result<Box<T>>>;
@@ -36,6 +36,9 @@ pub fn sources() -> Vec<Registered<dyn Source>> {
     vec![
         plugin::<FileOptions, dyn Source>("LocalFile", |options, context| {
             Ok(Box::new(LocalFile::new(options, context)?))
+        }),
+        plugin::<JdbcSourceOptions, dyn Source>("Jdbc", |options, context| {
+            Ok(Box::new(JdbcSource::new(&options, source_database(&options)?, context)?))
         }),
         plugin::<HbaseSourceOptions, dyn Source>("Hbase", |options, _| Ok(Box::new(HbaseSource::new(options)?))),
         plugin::<FakeOptions, dyn Source>("FakeSource", |options, context| {
@@ -70,12 +73,21 @@ pub fn sinks() -> Vec<Registered<dyn Sink>> {
 
 fn database(options: &JdbcSinkOptions) -> Result<Box<dyn Database>> {
     if karez_postgres::URL_PREFIXES.iter().any(|prefix| options.url.starts_with(prefix)) {
-        Ok(Box::new(Postgres::new(options)?))
+        Ok(Box::new(Postgres::new(&options.login())?))
     } else if options.url.starts_with(karez_sqlite::URL_PREFIX) {
         Ok(Box::new(Sqlite::new(options)?))
     } else {
         Err(Error::option("url", "the Jdbc sink cannot write to this kind of URL")
             .hint("it starts with jdbc:postgresql: (also for Greenplum), jdbc:oushudb: or jdbc:sqlite:"))
+    }
+}
+
+fn source_database(options: &JdbcSourceOptions) -> Result<Box<dyn SourceDatabase>> {
+    if karez_postgres::URL_PREFIXES.iter().any(|prefix| options.url.starts_with(prefix)) {
+        Ok(Box::new(Postgres::new(&options.login())?))
+    } else {
+        Err(Error::option("url", "the Jdbc source cannot read from this kind of URL")
+            .hint("it starts with jdbc:postgresql: (also for Greenplum) or jdbc:oushudb:"))
     }
 }
 

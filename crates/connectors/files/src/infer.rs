@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use indexmap::{IndexMap, IndexSet};
 use karez_core::text::TypeGuess;
-use karez_core::{Code, Column, DataType, Error, Op, Result, Schema, SourceTable};
+use karez_core::{Code, Column, DataType, Error, Extract, Op, Result, Schema, SourceTable};
 use karez_formats::json::Survey;
 use karez_formats::{Cells, Format};
 
@@ -36,6 +36,8 @@ pub fn describe(files: &FileTable, id: usize) -> Result<SourceTable> {
         schema,
         untyped,
         repeatable: true,
+        starts_over: false,
+        extract: Extract::Plain,
         ops: vec![Op::Insert],
         format,
         detail: in_text.to_string(),

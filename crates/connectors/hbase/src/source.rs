@@ -9,8 +9,8 @@ use hbase_client::{Client, Row, Scan, Scanner, TableState};
 use karez_core::options::{Options, SchemaOptions};
 use karez_core::text::{Misfit, Parser, TextFormat};
 use karez_core::{
-    BadRow, Batch, Chunk, Code, Column, Error, Location, Locator, Op, PlanRequest, Reader, Result, Schema, Source,
-    SourcePlan, SourceTable, Split, TableName, from_json, to_json,
+    BadRow, Batch, Chunk, Code, Column, Error, Extract, Location, Locator, Op, PlanRequest, Reader, Result, Schema,
+    Source, SourcePlan, SourceTable, Split, TableName, from_json, to_json,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -242,6 +242,8 @@ impl Source for HbaseSource {
             schema,
             untyped: false,
             repeatable: false,
+            starts_over: false,
+            extract: Extract::Plain,
             ops: vec![Op::Insert],
             format,
             detail: String::new(),

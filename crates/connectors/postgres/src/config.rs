@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use karez_core::{Error, Result, names};
-use karez_sql::{DialectName, JdbcSinkOptions};
+use karez_sql::{DialectName, Login};
 use percent_encoding::percent_decode_str;
 use tokio_postgres::config::{SslMode, TargetSessionAttrs};
 
@@ -18,6 +18,7 @@ pub struct Config {
     pub connect_timeout: Duration,
     /// Without credentials.
     pub address: String,
+    pub database: String,
 }
 
 /// The URL is never shown: it may hold a password.
@@ -26,8 +27,8 @@ fn bad_url(reason: impl std::fmt::Display) -> Error {
 }
 
 impl Config {
-    pub fn new(options: &JdbcSinkOptions) -> Result<Self> {
-        let (base, query) = options.url.split_once('?').unwrap_or((&options.url, ""));
+    pub fn new(options: &Login) -> Result<Self> {
+        let (base, query) = options.url.split_once('?').unwrap_or((options.url, ""));
         let (_, rest) = base.split_once("://").ok_or_else(|| bad_url("it names no host"))?;
         if rest.contains('=') {
             return Err(bad_url("its parameters follow a `?`"));
@@ -51,10 +52,9 @@ impl Config {
         if places.len() > 1 {
             driver.target_session_attrs(TargetSessionAttrs::ReadWrite);
         }
-        let user =
-            options.user.as_deref().or(get("user")).ok_or_else(|| Error::job("Jdbc: the option `user` is missing"))?;
+        let user = options.user.or(get("user")).ok_or_else(|| Error::job("Jdbc: the option `user` is missing"))?;
         let database = if database.is_empty() { user.into() } else { percent_decode_str(database).decode_utf8_lossy() };
-        if let Some(other) = options.database.as_ref().filter(|name| !name.contains("${") && **name != database) {
+        if let Some(other) = options.database.filter(|name| !name.contains("${") && **name != database) {
             return Err(Error::option(
                 "database",
                 format!("`database` is \"{other}\", but the URL leads to \"{database}\""),
@@ -62,7 +62,7 @@ impl Config {
             .hint("put the database in the URL; a schema goes in `table`, as schema.table"));
         }
         driver.user(user).dbname(&*database);
-        if let Some(password) = options.password.as_ref().map(|secret| secret.0.as_str()).or(get("password")) {
+        if let Some(password) = options.password.map(|secret| secret.0.as_str()).or(get("password")) {
             driver.password(password);
         }
         if let Some(settings) = get("options") {
@@ -114,6 +114,7 @@ impl Config {
             search_path: get("currentschema").map(Into::into),
             connect_timeout: Duration::from_secs(seconds.filter(|&seconds| seconds > 0).unwrap_or(15)),
             address: format!("postgresql://{}/{database}", places.join(",")),
+            database: database.into(),
         })
     }
 }

@@ -20,22 +20,26 @@ use crate::failure::failure;
 const PIPELINE: usize = 256;
 
 pub struct PgConnection {
-    client: Client,
-    runtime: Runtime,
-    server: Server,
+    pub client: Client,
+    pub runtime: Runtime,
+    pub server: Server,
     dialect: Dialect,
     name: SessionName,
 }
 
 /// The `application_name`, by which a run finds the sessions of the job's earlier attempts.
-struct SessionName {
+pub struct SessionName {
     job: String,
     process: String,
     attempt: String,
 }
 
 impl SessionName {
-    fn new(session: &Session) -> Self {
+    pub fn fixed(name: &str) -> Self {
+        Self { job: name.into(), process: name.into(), attempt: name.into() }
+    }
+
+    pub fn new(session: &Session) -> Self {
         let job = format!("karez {} ", karez_core::digest(&session.job));
         let process = format!("{job}{} ", session.holder.process);
         Self { attempt: format!("{process}{}", session.holder.attempt), job, process }
@@ -50,10 +54,10 @@ fn simple_query(runtime: &Runtime, client: &Client, sql: &str) -> SqlResult<Rows
 }
 
 impl PgConnection {
-    pub fn open(config: &Config, session: &Session) -> Result<Self> {
+    pub fn open(config: &Config, name: SessionName) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::new(Code::Busy, format!("cannot open a connection: {error}")))?;
-        let (name, tls) = (SessionName::new(session), config.tls.connector()?);
+        let tls = config.tls.connector()?;
         let mut driver = config.driver.clone();
         driver.application_name(&name.attempt);
         let connecting =

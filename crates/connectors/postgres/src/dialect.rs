@@ -90,7 +90,7 @@ fn heap(options: Option<&str>) -> Storage {
         work_options: String::new(),
         needs_distribution: false,
         refusal: None,
-        type_name: types::postgres,
+        type_name: types::native,
     }
 }
 

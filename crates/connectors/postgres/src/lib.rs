@@ -6,11 +6,12 @@ mod connection;
 mod copy;
 mod dialect;
 mod failure;
+mod source;
 mod tls;
 mod types;
 
 use karez_core::{Result, Session};
-use karez_sql::{Connection, Database, JdbcSinkOptions};
+use karez_sql::{Connection, Database, Login, SourceConnection, SourceDatabase};
 
 pub const URL_PREFIXES: [&str; 2] = ["jdbc:postgresql:", "jdbc:oushudb:"];
 
@@ -19,8 +20,8 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    pub fn new(options: &JdbcSinkOptions) -> Result<Self> {
-        config::Config::new(options).map(|config| Self { config })
+    pub fn new(login: &Login) -> Result<Self> {
+        config::Config::new(login).map(|config| Self { config })
     }
 }
 
@@ -34,6 +35,20 @@ impl Database for Postgres {
     }
 
     fn connect(&self, session: &Session) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(connection::PgConnection::open(&self.config, session)?))
+        Ok(Box::new(connection::PgConnection::open(&self.config, connection::SessionName::new(session))?))
+    }
+}
+
+impl SourceDatabase for Postgres {
+    fn address(&self) -> String {
+        self.config.address.clone()
+    }
+
+    fn name(&self) -> String {
+        self.config.database.clone()
+    }
+
+    fn connect(&self) -> Result<Box<dyn SourceConnection>> {
+        Ok(Box::new(source::PgSource::open(&self.config)?))
     }
 }

@@ -30,6 +30,22 @@ pub fn postgres(data_type: &DataType) -> String {
     }
 }
 
+/// Types that Karez carries as text, and that every PostgreSQL since 9.5 reads back exactly.
+pub fn is_built_in(sql_type: &str) -> bool {
+    const NAMES: &str = "bit box cidr circle daterange inet int4range int8range interval json line lseg macaddr numrange \
+        path point polygon timetz tsquery tsrange tstzrange tsvector xml";
+    let first_word = sql_type.split([' ', '(', '[']).next().unwrap_or_default();
+    NAMES.split(' ').any(|name| name == first_word) || (first_word == "time" && sql_type.contains("with time zone"))
+}
+
+/// PostgreSQL itself also has its own types.
+pub fn native(data_type: &DataType) -> String {
+    match data_type {
+        DataType::Other(name) if is_built_in(name) => name.clone(),
+        _ => postgres(data_type),
+    }
+}
+
 fn text_unless(exact: bool, data_type: &DataType) -> String {
     if exact { postgres(data_type) } else { "text".into() }
 }

@@ -1,4 +1,4 @@
-//! What relational connectors share: one writer and one ledger, for any [`Database`] and its [`Dialect`].
+//! What relational connectors share: one source, and one writer and ledger for any [`Database`] and its [`Dialect`].
 
 mod connection;
 mod dialect;
@@ -9,6 +9,7 @@ mod options;
 mod plan;
 mod query;
 mod recipe;
+mod source;
 mod statements;
 mod target;
 mod writer;
@@ -20,8 +21,9 @@ pub use connection::{
 };
 pub use dialect::{Dialect, Keys, Storage, Upsert};
 use karez_core::{Address, Result, Session, Sink, Target, Writer};
-pub use options::{DialectName, JdbcSinkOptions};
+pub use options::{DialectName, JdbcSinkOptions, Login};
 pub use query::Statement;
+pub use source::{Horizon, JdbcSource, JdbcSourceOptions, SourceConnection, SourceDatabase, TextRows};
 
 pub struct JdbcSink {
     database: Box<dyn Database>,

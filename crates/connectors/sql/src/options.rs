@@ -23,6 +23,16 @@ pub enum LetterCase {
     Lowercase,
 }
 
+/// The options that say where a database is and how to log in.
+pub struct Login<'a> {
+    pub url: &'a str,
+    pub user: Option<&'a str>,
+    pub password: Option<&'a Secret>,
+    pub properties: &'a IndexMap<String, String>,
+    pub dialect: Option<DialectName>,
+    pub database: Option<&'a str>,
+}
+
 /// Writes to PostgreSQL, OushuDB, Greenplum or SQLite.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -148,6 +158,17 @@ impl Options for JdbcSinkOptions {
 }
 
 impl JdbcSinkOptions {
+    pub fn login(&self) -> Login<'_> {
+        Login {
+            url: &self.url,
+            user: self.user.as_deref(),
+            password: self.password.as_ref(),
+            properties: &self.properties,
+            dialect: self.dialect,
+            database: self.database.as_deref(),
+        }
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         if self.support_upsert_by_insert_only {
             return Err(Error::option(

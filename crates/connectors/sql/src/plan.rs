@@ -83,7 +83,9 @@ impl<'a> Planner<'a> {
             (false, false) => NulRule::Refuse,
         };
         let plan = TargetPlan { nul, zone: dialect.zone.clone(), ..TargetPlan::verbatim(name, request.schema, "") };
-        let (mapping, recipe) = (options.mapping_for(request.source), Recipe::new(request, table.clone()));
+        let (mut mapping, recipe) = (options.mapping_for(request.source), Recipe::new(request, table.clone()));
+        mapping.schema_save_mode = mapping.schema_save_mode.map(|mode| mode.unless_kept(request.keep));
+        mapping.data_save_mode = mapping.data_save_mode.map(|mode| mode.unless_kept(request.keep));
         let mut planner = Self { connection, dialect, options, request, mapping, ledger, plan, recipe };
         let planned = match table {
             Some(table) => planner.plan_table(&table),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-use karez_core::{Code, Delivery, Error, Finish, Result};
+use karez_core::{Code, Delivery, Error, Extract, Finish, Result};
 
 use super::Coordinator;
 use super::plan::{Decision, Planner, Start};
@@ -40,6 +40,9 @@ impl<'a, 'c> Attempt<'a, 'c> {
                 // Only tidying: the next claim does it too.
                 ledger.claim(true).ok();
             }
+        } else if attempt.coordinator.summaries.values().all(|table| table.status != Status::Stopped) {
+            attempt.run.failed = true;
+            attempt.record_run()?;
         }
         Ok(())
     }
@@ -127,6 +130,11 @@ impl<'a, 'c> Attempt<'a, 'c> {
                     self.notice(format!(
                         "{table} was already loaded for this --at time, so it is passed over; use --again to repeat"
                     ));
+                    self.summarise(number, Status::Skipped, Counts::default(), None);
+                }
+                Decision::Once => {
+                    let table = &self.flows[number].table;
+                    self.notice(format!("{table} is loaded only once, so it is passed over; use --again to repeat"));
                     self.summarise(number, Status::Skipped, Counts::default(), None);
                 }
                 Decision::Resume(load, progress) => drop(loads.insert(number, Running::new(load, progress))),
@@ -300,7 +308,7 @@ impl<'a, 'c> Attempt<'a, 'c> {
             connected.target.finish(&load.target, running.counts.rows_written, &commit)?
         else {
             // Only now is the identity known of a table that the load has made.
-            if load.target.schema.key.is_empty() {
+            if load.target.schema.key.is_empty() || matches!(flow.extract()?, Extract::Once | Extract::Increment) {
                 done.identity = connected.target.state(source)?.identity;
                 done.identity.iter().try_for_each(|_| connected.record(done.entries(&flow.table, &self.run)))?;
             }

@@ -36,6 +36,7 @@ pub fn check(build: Build, options: &RunOptions) -> Result<(String, Vec<TablePla
         let (action, load, notices) = match (Planner { job: &job, run: &run, flow, connected }).decide()? {
             Decision::Finished(_) => ("nothing: the interrupted run has finished it".into(), None, Vec::new()),
             Decision::Scheduled => ("nothing: it was loaded for this --at time".into(), None, Vec::new()),
+            Decision::Once => ("nothing: it is loaded only once".into(), None, Vec::new()),
             Decision::Resume(load, _) => (format!("resume: {}", load.target.summary), Some(load), Vec::new()),
             Decision::Start(start) => (start.load.target.summary.clone(), Some(start.load), start.notices),
         };

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use karez_core::{
-    Batch, Care, Code, Delivery, Entry, Error, LoadRequest, Memo, PlanRequest, Result, Schema, TargetPlan, TargetState,
-    digest,
+    Batch, Care, Code, Delivery, Entry, Error, Extract, LoadRequest, Memo, PlanRequest, Result, Schema, TargetPlan,
+    TargetState, digest,
 };
 
 use super::new_id;
@@ -20,6 +20,8 @@ pub enum Decision {
     Finished(Done),
     /// A finished run had the same scheduled time.
     Scheduled,
+    /// It is loaded only once, and has been.
+    Once,
     Resume(Load, BTreeMap<usize, Progress>),
     Start(Start),
 }
@@ -60,12 +62,20 @@ impl Planner<'_> {
         if earlier && self.run.scheduled && !self.run.again && entries.was_loaded_for(self.run.times.at) {
             return Ok(Decision::Scheduled);
         }
+        let extract = self.flow.extract()?;
+        if earlier && extract == Extract::Once && !self.run.again {
+            return Ok(Decision::Once);
+        }
         let mut notice = None;
         if let Some((load, progress)) = entries.load()? {
             let reason = if load.fingerprint.data != facts.fingerprint.data {
                 "its source has changed"
             } else if load.fingerprint.options != facts.fingerprint.options {
                 "the job has changed"
+            } else if load.inputs.iter().any(|input| input.table.starts_over)
+                && progress.values().filter(|split| split.done).count() < load.splits.len()
+            {
+                "its source has no key to resume by"
             } else if !self.connected.target.can_resume(&load.target)? {
                 "the target has changed"
             } else {
@@ -76,7 +86,11 @@ impl Planner<'_> {
             // An edit elsewhere in the job must not append a finished table again.
             let same = done.fingerprint == facts.fingerprint
                 || (done.appended && done.fingerprint.data == facts.fingerprint.data);
-            if done.run == self.run.id && same {
+            // While one table keeps failing, the others must not go stale.
+            let live = self.flow.inputs.iter().any(|input| !input.table.repeatable);
+            let harmless =
+                matches!(extract, Extract::Increment | Extract::Reload) || (!done.appended && extract != Extract::Once);
+            if done.run == self.run.id && same && !(self.run.failed && live && harmless) {
                 return Ok(Decision::Finished(done));
             }
         }
@@ -157,7 +171,14 @@ impl Planner<'_> {
         })
     }
 
-    fn plan_target(&mut self, id: &str, state: &TargetState, reload: bool, care: Care) -> Result<TargetPlan> {
+    fn plan_target(
+        &mut self,
+        id: &str,
+        state: &TargetState,
+        reload: bool,
+        keep: bool,
+        care: Care,
+    ) -> Result<TargetPlan> {
         let sink = &self.job.pipelines[self.flow.pipeline].sink;
         let mut notices = Vec::new();
         let schema = &self.schema(state, &mut notices).map_err(|error| sink.blame(error))?;
@@ -169,6 +190,7 @@ impl Planner<'_> {
             streaming: self.job.settings.streaming,
             removals: self.removals()?,
             reload,
+            keep,
             care,
         };
         let mut plan = self.connected.target.plan(&request).map_err(|error| sink.blame(error))?;
@@ -178,7 +200,7 @@ impl Planner<'_> {
 
     /// Finds the faults that lie in the job file, without reading the source.
     pub fn check_job(&mut self) -> Result<()> {
-        match self.plan_target("", &TargetState { typed: true, ..TargetState::default() }, false, Care::Fast) {
+        match self.plan_target("", &TargetState { typed: true, ..TargetState::default() }, false, false, Care::Fast) {
             Err(error) if error.code == Code::Job => Err(error),
             _ => Ok(()),
         }
@@ -191,7 +213,8 @@ impl Planner<'_> {
         for input in &self.flow.inputs {
             let source = &self.job.sources[input.route.source].inner;
             let conformer = Conformer::new(self.job, self.flow.pipeline, input, target)?;
-            let splits = source.plan(&input.table, &PlanRequest { lanes: STRETCHES / 2, seed, appended: None })?.splits;
+            let request = PlanRequest { lanes: STRETCHES / 2, seed, appended: None, history: &Memo::new() };
+            let splits = source.plan(&input.table, &request)?.splits;
             for stretch in splits.chunks(splits.len().div_ceil(STRETCHES).max(1)) {
                 if let Some(chunk) = source.reader(&input.table, &stretch[0], None)?.next(Some(32))? {
                     let weight = stretch.iter().map(|split| split.weight).sum();
@@ -204,7 +227,13 @@ impl Planner<'_> {
 
     fn start_with(&mut self, facts: Facts, care: Care) -> Result<Start> {
         let (job, flow, id) = (self.job, self.flow, new_id());
-        let mut target = self.plan_target(&id, &facts.state, facts.reload, care)?;
+        let extract = flow.extract()?;
+        let continues = extract == Extract::Increment && facts.history_holds && !facts.again;
+        let history =
+            if continues { TableEntries::of(&self.connected.entries, &flow.table).memo()? } else { Memo::new() };
+        let reload = facts.reload || extract == Extract::Reload;
+        let keep = !reload && (extract == Extract::Add || !history.is_empty());
+        let mut target = self.plan_target(&id, &facts.state, reload, keep, care)?;
         // A target without transactions is emptied before the first row is read.
         let own = job.pipelines[flow.pipeline]
             .sink
@@ -219,7 +248,7 @@ impl Planner<'_> {
         let remembers = target.schema.key.is_empty() && self.connected.target.ledger().is_some();
         let entries = TableEntries::of(&self.connected.entries, &flow.table);
         let forgetting = if facts.history_holds { Vec::new() } else { entries.forgetting() };
-        let mut appended = if target.appends && !facts.again { entries.memo()? } else { Memo::new() };
+        let mut appended = if target.appends && !facts.again && !reload { entries.memo()? } else { Memo::new() };
         if facts.replaced && !appended.is_empty() {
             let message = format!(
                 "{} was dropped and made again, so it is not known which of the appended rows it has",
@@ -230,7 +259,12 @@ impl Planner<'_> {
         }
         appended.retain(|_, _| facts.history_holds);
         let seed = u64::from_str_radix(&self.run.id, 16).unwrap_or_default();
-        let request = PlanRequest { lanes: job.settings.lanes, seed, appended: remembers.then_some(&appended) };
+        let request = PlanRequest {
+            lanes: job.settings.lanes,
+            seed,
+            appended: remembers.then_some(&appended),
+            history: &history,
+        };
         let (mut splits, mut memo, mut notices) = (Vec::new(), Memo::new(), target.notices.clone());
         for (index, input) in flow.inputs.iter().enumerate() {
             let source = &job.sources[input.route.source];

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::hash::Hash;
 
 use indexmap::IndexMap;
-use karez_core::{Code, Error, Holder, Result, SourceTable};
+use karez_core::{Code, Error, Extract, Holder, Result, SourceTable};
 
 use super::RunOptions;
 use super::targets::{self, Connected};
@@ -63,6 +63,19 @@ pub struct Flow {
     pub pipeline: usize,
     pub table: String,
     pub inputs: Vec<Input>,
+}
+
+impl Flow {
+    pub fn extract(&self) -> Result<Extract> {
+        let first = &self.inputs[0].table;
+        match self.inputs.iter().find(|input| input.table.extract != first.extract) {
+            None => Ok(first.extract),
+            Some(other) => Err(Error::job(format!(
+                "{} and {} both go to {}, but their `extract_mode` differs",
+                first.name, other.table.name, self.table
+            ))),
+        }
+    }
 }
 
 fn flows(job: &Job, targets: &mut [Connected]) -> Result<Vec<Flow>> {

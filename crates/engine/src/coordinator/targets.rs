@@ -74,6 +74,7 @@ pub fn choose_run(earlier: &[Run], options: &RunOptions) -> (Run, bool) {
         scheduled: options.at.is_some(),
         again: options.again,
         finished: false,
+        failed: false,
         places: Vec::new(),
     };
     (run, false)

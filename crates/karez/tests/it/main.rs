@@ -1,6 +1,7 @@
 //! The `karez` binary against real servers. `cargo xtask test` starts them; without them these tests fail.
 
 mod conformance;
+mod databases;
 mod docs;
 mod files;
 mod hbase;

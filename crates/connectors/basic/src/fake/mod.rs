@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use karez_core::text::{Parser, TextFormat};
 use karez_core::{
-    Batch, Chunk, Error, Location, Locator, Op, PlanRequest, Reader, Result, Schema, Source, SourceContext, SourcePlan,
-    SourceTable, Split, TableName, from_json, to_json,
+    Batch, Chunk, Error, Extract, Location, Locator, Op, PlanRequest, Reader, Result, Schema, Source, SourceContext,
+    SourcePlan, SourceTable, Split, TableName, from_json, to_json,
 };
 pub use options::FakeOptions;
 use random::Generator;
@@ -155,6 +155,8 @@ impl Source for FakeSource {
                 schema,
                 untyped: false,
                 repeatable: true,
+                starts_over: false,
+                extract: Extract::Plain,
                 ops,
                 format: TextFormat::default(),
                 detail: String::new(),

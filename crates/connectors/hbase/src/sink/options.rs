@@ -38,7 +38,7 @@ pub struct HbaseSinkOptions {
     /// Write the WAL. Without it, each commit flushes the regions written to. Default: false.
     #[serde(default)]
     pub wal_write: bool,
-    /// The bytes that may be under way to each region server, up to 1 GiB. Default: `8 * 1024 * 1024`.
+    /// The bytes that may be under way to each region server, counting four at most; up to 1 GiB. Default: `8 * 1024 * 1024`.
     pub write_buffer_size: Option<String>,
     /// Of text in cells. Row keys and column names are always UTF-8. Default: `utf8`.
     #[serde(default)]

@@ -117,7 +117,14 @@ impl HbaseTarget {
         self.client.create_table(table, families, split_keys)
     }
 
-    fn check_existing(&self, table: &HbaseTable, state: TableState, layout: &Layout, replaces: bool) -> Result<()> {
+    fn check_existing(
+        &self,
+        table: &HbaseTable,
+        state: TableState,
+        layout: &Layout,
+        replaces: bool,
+        data_mode: DataSaveMode,
+    ) -> Result<()> {
         if let Some(missing) =
             self.client.missing_family(table, layout.families.iter().map(String::as_str)).map_err(failure)?
         {
@@ -127,10 +134,7 @@ impl HbaseTarget {
         if !replaces && state == TableState::Disabled {
             return Err(unfit(table, "the table is disabled", "enable it"));
         }
-        if !replaces
-            && self.sink.options.data_save_mode == DataSaveMode::ErrorWhenDataExists
-            && self.has_cells(table)?
-        {
+        if !replaces && data_mode == DataSaveMode::ErrorWhenDataExists && self.has_cells(table)? {
             return Err(unfit(
                 table,
                 "the table has rows, and `data_save_mode` is ERROR_WHEN_DATA_EXISTS",
@@ -171,10 +175,11 @@ impl Target for HbaseTarget {
         let (options, layout) = (&sink.options, Layout::new(&sink.options, &schema)?);
         let found =
             Some(self.client.table_state(&table).map_err(failure)?).filter(|state| *state != TableState::Missing);
-        let recreates = options.schema_save_mode == SchemaSaveMode::RecreateSchema;
-        let replaces = recreates || request.reload || options.data_save_mode == DataSaveMode::DropData;
+        let data_mode = options.data_save_mode.unless_kept(request.keep);
+        let recreates = options.schema_save_mode.unless_kept(request.keep) == SchemaSaveMode::RecreateSchema;
+        let replaces = recreates || request.reload || data_mode == DataSaveMode::DropData;
         match found {
-            Some(state) if !recreates => self.check_existing(&table, state, &layout, replaces)?,
+            Some(state) if !recreates => self.check_existing(&table, state, &layout, replaces, data_mode)?,
             None if matches!(
                 options.schema_save_mode,
                 SchemaSaveMode::ErrorWhenSchemaNotExist | SchemaSaveMode::Ignore

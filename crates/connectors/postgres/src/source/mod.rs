@@ -1,0 +1,246 @@
+//! Reading: the catalog, snapshots, and scans by COPY.
+
+mod copy;
+mod horizon;
+
+use std::pin::Pin;
+
+use futures_util::TryStreamExt;
+use karez_core::{Code, Column, DataType, Error, Result, Schema};
+use karez_sql::{Connection, Horizon, Rows, SourceConnection, SqlError, TableRef, TextRows, literal, quote};
+use tokio_postgres::CopyOutStream;
+
+use crate::config::Config;
+use crate::connection::{PgConnection, SessionName};
+use crate::failure::failure;
+use crate::types;
+
+/// These sessions only read, so a watermark need not wait for them.
+const APPLICATION_NAME: &str = "karez source";
+const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY";
+
+pub struct PgSource {
+    scan: Option<Pin<Box<CopyOutStream>>>,
+    connection: PgConnection,
+    in_transaction: bool,
+}
+
+/// The connection's errors speak of a target.
+fn of_source(error: impl Into<Error>) -> Error {
+    let error = error.into();
+    if error.code == Code::Target { Error { code: Code::Source, ..error } } else { error }
+}
+
+fn failed(error: tokio_postgres::Error) -> Error {
+    of_source(failure(error))
+}
+
+fn regclass(table: &TableRef) -> String {
+    format!("{}::regclass", literal(&table.to_string()))
+}
+
+impl PgSource {
+    pub fn open(config: &Config) -> Result<Self> {
+        let connection = PgConnection::open(config, SessionName::fixed(APPLICATION_NAME)).map_err(of_source)?;
+        let server = connection.server;
+        let mut source = Self { scan: None, connection, in_transaction: false };
+        // Values must be printed whole and in one way, whatever the server's defaults are.
+        let settings = [
+            ((8, 0), "DateStyle = ISO"),
+            ((8, 0), "extra_float_digits = 2"),
+            ((8, 0), "default_transaction_read_only = on"),
+            ((8, 0), "statement_timeout = 0"),
+            ((8, 4), "IntervalStyle = iso_8601"),
+            ((9, 0), "extra_float_digits = 3"),
+            ((9, 0), "bytea_output = hex"),
+            ((9, 6), "idle_in_transaction_session_timeout = 0"),
+        ];
+        let known = settings.iter().filter(|(since, _)| server.version >= *since);
+        source.execute(&known.map(|(_, setting)| format!("SET {setting};")).collect::<String>())?;
+        Ok(source)
+    }
+
+    fn execute(&mut self, sql: &str) -> Result<()> {
+        self.connection.execute(sql).map_err(of_source)
+    }
+
+    fn is_postgres(&self, major: u32, minor: u32) -> bool {
+        self.connection.server.is_postgres(major, minor)
+    }
+
+    /// A query for the table and its partitions, as `relid`.
+    fn family(&self, table: &TableRef) -> String {
+        let table = regclass(table);
+        let partitions = format!(" UNION SELECT relid FROM pg_partition_tree({table})");
+        format!("SELECT {table} AS relid{}", if self.is_postgres(12, 0) { &partitions } else { "" })
+    }
+
+    fn number(&mut self, sql: &str) -> Result<u64> {
+        Ok(self.query(sql)?.concat().concat().parse().unwrap_or(0))
+    }
+
+    fn data_type(&self, sql_type: &str) -> DataType {
+        match types::parse(sql_type) {
+            Some(DataType::Array(element)) if *element == DataType::Bytes || !self.is_postgres(9, 2) => DataType::TEXT,
+            Some(DataType::Other(name)) if !types::is_built_in(&name) => DataType::TEXT,
+            parsed => parsed.unwrap_or(DataType::TEXT),
+        }
+    }
+}
+
+impl SourceConnection for PgSource {
+    fn query(&mut self, sql: &str) -> Result<Rows> {
+        self.connection.query(sql).map_err(of_source)
+    }
+
+    /// A partition's or child's rows are read through its parent.
+    fn tables(&mut self) -> Result<Vec<TableRef>> {
+        let rows = self.query(
+            "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace \
+             WHERE relkind IN ('r', 'p') AND nspname !~ '^(pg_|(information_schema|gp_toolkit|hawq_toolkit)$)' \
+             AND c.oid NOT IN (SELECT inhrelid FROM pg_inherits) ORDER BY 1, 2",
+        )?;
+        Ok(rows.into_iter().map(|row| TableRef { schema: Some(row[0].clone()), name: row[1].clone() }).collect())
+    }
+
+    fn describe_table(&mut self, table: &TableRef) -> Result<Option<(TableRef, Schema)>> {
+        let Some(found) = self.connection.describe(table).map_err(of_source)? else { return Ok(None) };
+        let columns = found.columns.iter().map(|column| Column {
+            nullable: column.nullable,
+            ..Column::new(&column.name, self.data_type(&column.sql_type))
+        });
+        let mut schema = Schema::keyless(columns.collect());
+        // A key is not unique across the children of a table that has some.
+        let children = format!(
+            "SELECT count(*) FROM pg_inherits JOIN pg_class c ON c.oid = inhparent WHERE relkind = 'r' AND inhparent = {}",
+            found.identity.as_deref().unwrap_or("0")
+        );
+        if !found.primary_key.is_empty() && (!self.is_postgres(8, 0) || self.number(&children)? == 0) {
+            let position = |name: &String| schema.names().position(|column| column == name);
+            schema.key = found.primary_key.iter().filter_map(position).collect();
+        }
+        Ok(Some((found.table, schema)))
+    }
+
+    fn describe_query(&mut self, sql: &str) -> Result<Vec<Column>> {
+        let PgConnection { client, runtime, .. } = &self.connection;
+        let statement = runtime.block_on(client.prepare(sql)).map_err(failed)?;
+        let names = statement
+            .columns()
+            .iter()
+            .map(|column| format!("format_type({}, {})", column.type_().oid(), column.type_modifier()));
+        let sql_types = self.query(&format!("SELECT {}", names.collect::<Vec<_>>().join(", ")))?.concat();
+        let columns = statement.columns().iter().zip(sql_types);
+        Ok(columns.map(|(column, sql_type)| Column::new(column.name(), self.data_type(&sql_type))).collect())
+    }
+
+    fn select(&self, column: &Column) -> String {
+        let name = quote(&column.name);
+        match column.data_type {
+            // JSON has no place for bounds, so an array with its own stays as it is, and is a bad row.
+            DataType::Array(_) => {
+                format!("CASE WHEN array_lower({name}, 1) <> 1 THEN {name}::text ELSE array_to_json({name})::text END")
+            }
+            DataType::Bytes if self.connection.server.version < (9, 0) => format!(r"'\x' || encode({name}, 'hex')"),
+            _ => name,
+        }
+    }
+
+    /// A warehouse scans all of a table for each range, and a standby before version 10 exports no snapshot.
+    fn size(&mut self, table: &TableRef) -> Result<u64> {
+        if !self.is_postgres(9, 5) {
+            return Ok(0);
+        }
+        let exports = if self.is_postgres(10, 0) { "" } else { " WHERE NOT pg_is_in_recovery()" };
+        self.number(&format!("SELECT sum(pg_relation_size(relid)) FROM ({}) AS family{exports}", self.family(table)))
+    }
+
+    fn sample_keys(&mut self, table: &TableRef, key: &str, size: u64, rows: u64) -> Result<Rows> {
+        const TYPICAL_ROW_BYTES: f64 = 100.0;
+        let percent = (100.0 * rows as f64 * TYPICAL_ROW_BYTES / size as f64).min(100.0);
+        self.query(&format!("SELECT {key} FROM {table} TABLESAMPLE SYSTEM ({percent}) ORDER BY {key}"))
+    }
+
+    /// Before version 14 each range would scan the whole table.
+    fn storage_ranges(&mut self, table: &TableRef, parts: u64) -> Result<Vec<String>> {
+        let family = self.family(table);
+        let pages = self.number(&format!(
+            "SELECT max(pg_relation_size(relid)) / current_setting('block_size')::int FROM ({family}) AS family \
+             JOIN pg_class c ON c.oid = relid HAVING bool_and(relkind <> 'f')"
+        ))?;
+        if !self.is_postgres(14, 0) || pages < parts {
+            return Ok(Vec::new());
+        }
+        let start = |part: u64| format!("'({},0)'", pages * part / parts);
+        let end = |part: u64| if part < parts { format!(" AND ctid < {}", start(part)) } else { String::new() };
+        Ok((0..parts).map(|part| format!("ctid >= {}{}", start(part), end(part + 1))).collect())
+    }
+
+    fn export_snapshot(&mut self) -> Result<String> {
+        self.execute(BEGIN)?;
+        Ok(self.query("SELECT pg_export_snapshot()")?.concat().concat())
+    }
+
+    fn import_snapshot(&mut self, snapshot: &str, table: &TableRef) -> Result<bool> {
+        match self.connection.execute(&format!("{BEGIN}; SET TRANSACTION SNAPSHOT {}", literal(snapshot))) {
+            Ok(()) => self.in_transaction = true,
+            Err(SqlError::Other(error)) if error.code != Code::Target => return Err(error),
+            Err(_) => return self.execute("ROLLBACK").map(|()| false),
+        }
+        // A table that was truncated or rewritten since would look empty in the snapshot. The first query locks it.
+        let rewritten = self.number(&format!(
+            "SELECT 1 FROM {table} LIMIT 0; SELECT count(*) FROM ({}) AS family LEFT JOIN pg_class c ON c.oid = relid \
+             WHERE c.oid IS NULL OR (relfilenode <> 0 AND relfilenode <> pg_relation_filenode(relid))",
+            self.family(table)
+        ))?;
+        if rewritten > 0 {
+            return Err(Error::new(Code::SourceChanged, "it was truncated or rewritten while it was being read"));
+        }
+        Ok(true)
+    }
+
+    fn horizon(&mut self) -> Result<Horizon> {
+        horizon::read(self)
+    }
+
+    /// Applications often cut their times to milliseconds.
+    fn floor(&self, time: &str, data_type: &DataType) -> String {
+        let unit = match data_type {
+            DataType::Timestamp { digits: 3.. } | DataType::TimestampTz { digits: 3.. } => "milliseconds",
+            DataType::Date => "day",
+            _ => "second",
+        };
+        let time = format!("date_trunc('{unit}', {}::timestamptz)", literal(time));
+        if matches!(data_type, DataType::TimestampTz { .. }) {
+            return time;
+        }
+        // Where clocks are about to go back, wall-clock times that have passed come again.
+        format!("least({time}::timestamp, ({time} + interval '2 hours')::timestamp - interval '2 hours')")
+    }
+
+    fn start_scan(&mut self, sql: &str) -> Result<()> {
+        let PgConnection { client, runtime, .. } = &self.connection;
+        let scan = runtime.block_on(client.copy_out(&format!("COPY ({sql}) TO STDOUT"))).map_err(failed)?;
+        self.scan = Some(Box::pin(scan));
+        Ok(())
+    }
+
+    fn fetch(&mut self, rows: &mut TextRows, max_cells: usize, max_bytes: usize) -> Result<bool> {
+        let Some(scan) = &mut self.scan else { return Ok(false) };
+        let fill = async {
+            while rows.cells.len() < max_cells && rows.data.len() < max_bytes {
+                let Some(message) = scan.try_next().await? else { return Ok(false) };
+                copy::add_rows(rows, &message);
+            }
+            Ok(true)
+        };
+        let more = self.connection.runtime.block_on(fill).map_err(failed)?;
+        if !more {
+            self.scan = None;
+            if std::mem::take(&mut self.in_transaction) {
+                self.execute("COMMIT")?;
+            }
+        }
+        Ok(more)
+    }
+}

@@ -1,0 +1,101 @@
+//! What a database supplies to the shared source.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use karez_core::{Column, DataType, Result, Schema};
+
+use crate::{Rows, TableRef};
+
+pub trait SourceDatabase: Send + Sync {
+    /// Without credentials.
+    fn address(&self) -> String;
+
+    fn name(&self) -> String;
+
+    fn connect(&self) -> Result<Box<dyn SourceConnection>>;
+}
+
+/// Which transactions may still commit, in times as the server prints them.
+pub struct Horizon {
+    pub now: String,
+    /// No transaction that is open or yet to come began before this. `None` where one is open whose start is unknown.
+    pub earliest: Option<String>,
+    /// No transaction is open.
+    pub quiet: bool,
+}
+
+/// Cells as the server prints them, row after row. Binary values are `\x` and hex digits.
+#[derive(Default)]
+pub struct TextRows {
+    pub data: Vec<u8>,
+    /// `None` is NULL.
+    pub cells: Vec<Option<Range<u32>>>,
+}
+
+pub trait SourceConnection: Send {
+    fn query(&mut self, sql: &str) -> Result<Rows>;
+
+    /// The tables that a pattern may match.
+    fn tables(&mut self) -> Result<Vec<TableRef>>;
+
+    /// Without a schema it looks where a statement would.
+    fn describe_table(&mut self, table: &TableRef) -> Result<Option<(TableRef, Schema)>>;
+
+    fn describe_query(&mut self, sql: &str) -> Result<Vec<Column>>;
+
+    /// The expression that prints a column as [`TextRows`] needs it.
+    fn select(&self, column: &Column) -> String;
+
+    /// Roughly its bytes. Zero where it cannot be read in parts.
+    fn size(&mut self, table: &TableRef) -> Result<u64>;
+
+    /// About `rows` keys from all over a table of `size` bytes, in order.
+    fn sample_keys(&mut self, table: &TableRef, key: &str, size: u64, rows: u64) -> Result<Rows>;
+
+    /// Conditions that share out a table by where its rows are stored. They hold only within one snapshot.
+    fn storage_ranges(&mut self, table: &TableRef, parts: u64) -> Result<Vec<String>>;
+
+    /// Names a snapshot that lasts as long as this connection, which then serves nothing else.
+    fn export_snapshot(&mut self) -> Result<String>;
+
+    /// Makes the next scan, which is of `table`, see an exported snapshot. False where that is no longer possible.
+    fn import_snapshot(&mut self, snapshot: &str, table: &TableRef) -> Result<bool>;
+
+    fn horizon(&mut self) -> Result<Horizon>;
+
+    /// A time of [`Horizon`] in SQL, rounded down to what a column of this type would hold for it.
+    fn floor(&self, time: &str, data_type: &DataType) -> String;
+
+    fn start_scan(&mut self, sql: &str) -> Result<()>;
+
+    /// Adds whole rows until `rows` has that many cells or bytes. False once the scan has ended.
+    fn fetch(&mut self, rows: &mut TextRows, max_cells: usize, max_bytes: usize) -> Result<bool>;
+}
+
+/// Many small tables share a few connections.
+pub(super) struct Pool {
+    pub database: Box<dyn SourceDatabase>,
+    idle: Mutex<Vec<Box<dyn SourceConnection>>>,
+}
+
+impl Pool {
+    pub fn new(database: Box<dyn SourceDatabase>) -> Self {
+        Self { database, idle: Mutex::default() }
+    }
+
+    pub fn take(&self) -> Result<Box<dyn SourceConnection>> {
+        let idle = self.idle.lock().expect("no holder panics").pop();
+        idle.map_or_else(|| self.database.connect(), Ok)
+    }
+
+    pub fn give_back(&self, connection: Box<dyn SourceConnection>) {
+        self.idle.lock().expect("no holder panics").push(connection);
+    }
+
+    /// A connection on which something failed is not used again.
+    pub fn with<T>(&self, work: impl FnOnce(&mut dyn SourceConnection) -> Result<T>) -> Result<T> {
+        let mut connection = self.take()?;
+        work(connection.as_mut()).inspect(|_| self.give_back(connection))
+    }
+}

@@ -1,0 +1,159 @@
+//! The Jdbc source, for any [`SourceDatabase`].
+
+mod connection;
+mod options;
+mod reader;
+mod relation;
+mod watermark;
+
+use std::sync::{Arc, Mutex};
+
+use connection::Pool;
+pub use connection::{Horizon, SourceConnection, SourceDatabase, TextRows};
+use karez_core::{
+    Code, Error, Extract, Location, Locator, PlanRequest, Reader, Result, Source, SourceContext, SourcePlan,
+    SourceTable, Split, from_json, to_json,
+};
+pub use options::JdbcSourceOptions;
+use options::TableOptions;
+use reader::{Part, ScanReader};
+use relation::{Finder, Relation, column_list, compare};
+use watermark::Increment;
+
+const MIN_SPLIT_BYTES: u64 = 4 << 20;
+const SPLITS_PER_LANE: u64 = 4;
+const SAMPLED_KEYS_PER_SPLIT: u64 = 2000;
+
+pub struct JdbcSource {
+    pool: Arc<Pool>,
+    entries: Vec<TableOptions>,
+    query_name: String,
+    /// Each exported snapshot lasts as long as its connection.
+    snapshot: Mutex<Option<(String, Box<dyn SourceConnection>)>>,
+}
+
+impl JdbcSource {
+    pub fn new(
+        options: &JdbcSourceOptions,
+        database: Box<dyn SourceDatabase>,
+        context: &SourceContext,
+    ) -> Result<Self> {
+        Ok(Self {
+            pool: Arc::new(Pool::new(database)),
+            entries: options.entries()?,
+            query_name: context.output_name.clone().unwrap_or_else(|| "query".into()),
+            snapshot: Mutex::default(),
+        })
+    }
+
+    /// One serves all full reads. An increment needs one that is newer than its watermark.
+    fn snapshot(&self) -> Result<String> {
+        let mut held = self.snapshot.lock().expect("no holder panics");
+        if held.is_none() {
+            let mut connection = self.pool.database.connect()?;
+            *held = Some((connection.export_snapshot()?, connection));
+        }
+        Ok(held.as_ref().expect("exported above").0.clone())
+    }
+
+    fn plan_with(
+        &self,
+        connection: &mut dyn SourceConnection,
+        table: &SourceTable,
+        request: &PlanRequest,
+    ) -> Result<SourcePlan> {
+        let (relation, mut plan): (Relation, _) = (from_json(&table.detail)?, SourcePlan::default());
+        probe(connection, &relation)?;
+        let (increments, mut wanted) = (table.extract == Extract::Increment, Vec::new());
+        if increments {
+            let address = self.pool.database.address();
+            wanted = Increment { connection, table, relation: &relation, address }.plan(request, &mut plan)?;
+        }
+        let size = relation.table.as_ref().map_or(Ok(0), |source| connection.size(source))?;
+        let parts = (size / MIN_SPLIT_BYTES).min(request.lanes as u64 * SPLITS_PER_LANE);
+        // A later increment is small. The first has no snapshot to share, since it must see all below its watermark.
+        let whole =
+            parts < 2 || request.lanes < 2 || (increments && (table.starts_over || !request.history.is_empty()));
+        let mut ranges: Vec<Vec<String>> = match relation.table.as_ref().filter(|_| !whole) {
+            None => Vec::new(),
+            Some(source) if table.starts_over => {
+                connection.storage_ranges(source, parts)?.into_iter().map(|range| vec![range]).collect()
+            }
+            Some(source) => {
+                let key = column_list(&table.schema, &table.schema.key);
+                key_ranges(&key, &connection.sample_keys(source, &key, size, parts * SAMPLED_KEYS_PER_SPLIT)?, parts)
+            }
+        };
+        let snapshot = (ranges.len() > 1 && !increments).then(|| self.snapshot()).transpose()?;
+        ranges.extend(ranges.is_empty().then(Vec::new));
+        let weight = (size / ranges.len() as u64).max(1);
+        let split = |range: Vec<String>| {
+            let part = Part { conditions: [wanted.clone(), range].concat(), snapshot: snapshot.clone() };
+            Split { weight, detail: to_json(&part) }
+        };
+        plan.splits = ranges.into_iter().map(split).collect();
+        Ok(plan)
+    }
+}
+
+/// Finds a missing right or a bad condition before a row moves.
+fn probe(connection: &mut dyn SourceConnection, relation: &Relation) -> Result<()> {
+    match (connection.query(&format!("{} LIMIT 0", relation.select("*", &[]))), &relation.table) {
+        (Err(error), Some(table)) if error.code == Code::Denied => {
+            let user = connection.query("SELECT current_user")?.concat().concat();
+            let (user, schema) = (crate::quote(&user), crate::quote(table.schema.as_deref().unwrap_or_default()));
+            Err(error.hint(format!("GRANT USAGE ON SCHEMA {schema} TO {user}; GRANT SELECT ON {table} TO {user}")))
+        }
+        (result, _) => result.map(drop),
+    }
+}
+
+/// The first and last range are open, so together they hold every key however skewed the sample was.
+fn key_ranges(key: &str, sample: &[Vec<String>], parts: u64) -> Vec<Vec<String>> {
+    let step = sample.len().div_ceil(parts as usize).max(1);
+    let bounds = || sample.iter().step_by(step).skip(1);
+    let starts = [None].into_iter().chain(bounds().map(|bound| Some(compare(key, ">=", bound))));
+    let ends = bounds().map(|bound| Some(compare(key, "<", bound))).chain([None]);
+    starts.zip(ends).map(|(start, end)| start.into_iter().chain(end).collect()).collect()
+}
+
+impl Source for JdbcSource {
+    fn addresses(&self) -> Vec<String> {
+        let address = self.pool.database.address();
+        let name = |entry: &TableOptions| entry.table_path.clone().unwrap_or_else(|| self.query_name.clone());
+        self.entries.iter().map(|entry| format!("{address}#{}", name(entry))).collect()
+    }
+
+    fn tables(&self) -> Result<Vec<SourceTable>> {
+        let (database, default_name) = (self.pool.database.name(), &self.query_name);
+        self.pool.with(|connection| Finder { connection, database, default_name }.find_all(&self.entries))
+    }
+
+    /// Key ranges hold whatever happens to the rows.
+    fn fingerprint(&self, _: &SourceTable) -> Result<String> {
+        Ok(String::new())
+    }
+
+    fn plan(&self, table: &SourceTable, request: &PlanRequest) -> Result<SourcePlan> {
+        let plan = self.pool.with(|connection| self.plan_with(connection, table, request));
+        plan.map_err(|error: Error| error.context(&table.name))
+    }
+
+    fn reader(&self, table: &SourceTable, split: &Split, position: Option<&str>) -> Result<Box<dyn Reader>> {
+        let reader = ScanReader::open(self.pool.clone(), table, split, position);
+        Ok(Box::new(reader.map_err(|error| error.context(&table.name))?))
+    }
+
+    fn locator(&self, table: &SourceTable) -> Box<dyn Locator> {
+        Box::new(InTable(table.name.to_string()))
+    }
+}
+
+/// Rows have no lasting numbers. A bad one is known by its values, which are shown with it.
+struct InTable(String);
+
+impl Locator for InTable {
+    fn locate(&mut self, _: &Split, _: u64) -> Result<Location> {
+        Ok(Location::place(&self.0))
+    }
+}

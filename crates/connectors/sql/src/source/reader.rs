@@ -1,0 +1,139 @@
+//! Reads one split. A table with a key is read in its order, so the last key is a position.
+
+use std::sync::Arc;
+
+use karez_core::text::Parser;
+use karez_core::{
+    BadRow, Batch, Chunk, Code, DataType, Error, Reader, Result, Schema, SourceTable, Split, from_json, to_json,
+};
+use serde::{Deserialize, Serialize};
+
+use super::connection::Pool;
+use super::relation::{Relation, column_list, compare};
+use super::{SourceConnection, TextRows};
+
+/// Small enough to stay in the processor's cache while it is turned into columns.
+const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_CELLS: usize = 32 << 10;
+
+/// A split's detail.
+#[derive(Serialize, Deserialize)]
+pub struct Part {
+    pub conditions: Vec<String>,
+    /// Shared by the splits of a table, so that a row which moves between them is seen once.
+    pub snapshot: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Position {
+    rows: u64,
+    bytes: u64,
+    key: Vec<String>,
+}
+
+pub struct ScanReader {
+    pool: Arc<Pool>,
+    /// Given back when the scan ends.
+    connection: Option<Box<dyn SourceConnection>>,
+    name: String,
+    schema: Schema,
+    weight: u64,
+    position: Position,
+    rows: TextRows,
+}
+
+impl ScanReader {
+    pub fn open(pool: Arc<Pool>, table: &SourceTable, split: &Split, position: Option<&str>) -> Result<Self> {
+        let (relation, mut part): (Relation, Part) = (from_json(&table.detail)?, from_json(&split.detail)?);
+        let position: Position = position.map(from_json).transpose()?.unwrap_or_default();
+        let (mut connection, key) = (pool.take()?, column_list(&table.schema, &table.schema.key));
+        if let Some((snapshot, source)) = part.snapshot.as_ref().zip(relation.table.as_ref()) {
+            // A resumed load has outlived its snapshot, and its key ranges hold without it.
+            if !connection.import_snapshot(snapshot, source)? && table.starts_over {
+                return Err(Error::new(Code::SourceChanged, "the snapshot in which it was being read is gone"));
+            }
+        }
+        part.conditions.extend((!position.key.is_empty()).then(|| compare(&key, ">", &position.key)));
+        let columns: Vec<String> = table.schema.columns.iter().map(|column| connection.select(column)).collect();
+        let order = if table.starts_over { String::new() } else { format!(" ORDER BY {key}") };
+        connection.start_scan(&(relation.select(&columns.join(", "), &part.conditions) + &order))?;
+        let (name, schema) = (table.name.to_string(), table.schema.clone());
+        Ok(Self {
+            pool,
+            connection: Some(connection),
+            name,
+            schema,
+            weight: split.weight,
+            position,
+            rows: TextRows::default(),
+        })
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Option<&[u8]> {
+        let range = self.rows.cells[row * self.schema.columns.len() + column].as_ref()?;
+        Some(&self.rows.data[range.start as usize..range.end as usize])
+    }
+
+    fn text(&self, row: usize, column: usize) -> Option<String> {
+        self.cell(row, column).map(|cell| String::from_utf8_lossy(cell).into_owned())
+    }
+
+    fn record(&self, row: usize) -> String {
+        let fields = self.schema.names().enumerate().map(|(column, name)| (name, self.text(row, column)));
+        to_json(&fields.collect::<indexmap::IndexMap<_, _>>())
+    }
+
+    fn batch(&self, count: usize) -> Result<(Batch, Vec<BadRow>)> {
+        let (parser, mut columns, mut faults) = (Parser::default(), Vec::new(), Vec::new());
+        for (index, column) in self.schema.columns.iter().enumerate() {
+            let cells = (0..count).map(|row| self.cell(row, index));
+            let (array, misfits) = if column.data_type == DataType::Bytes {
+                let decoded = cells.map(|cell| cell.map(|text| hex::decode(&text[2..])).transpose());
+                let decoded: Vec<_> =
+                    decoded.collect::<Result<_, _>>().map_err(|error| Error::internal(error.to_string()))?;
+                parser.column(&column.data_type, decoded.iter().map(Option::as_deref))
+            } else {
+                parser.column(&column.data_type, cells)
+            };
+            faults.extend(misfits.into_iter().map(|(row, misfit)| (row, &column.name, misfit)));
+            columns.push(array);
+        }
+        let batch = Batch::inserts(columns, (self.position.rows..).take(count).collect());
+        faults.sort_by_key(|(row, ..)| *row);
+        faults.dedup_by_key(|(row, ..)| *row);
+        let kept = batch.without(faults.iter().map(|(row, ..)| *row));
+        let bad_rows = faults.into_iter().map(|(row, column, misfit)| BadRow {
+            origin: batch.origins[row],
+            column: Some(column.clone()),
+            reason: misfit.reason,
+            hint: Some("read the table with a `query` that casts the column to text".into()),
+            record: self.record(row),
+        });
+        Ok((kept, bad_rows.collect()))
+    }
+}
+
+impl Reader for ScanReader {
+    fn next(&mut self, max_rows: Option<usize>) -> Result<Option<Chunk>> {
+        let Some(mut connection) = self.connection.take() else { return Ok(None) };
+        let width = self.schema.columns.len();
+        self.rows.data.clear();
+        self.rows.cells.clear();
+        let max_cells = max_rows.map_or(CHUNK_CELLS, |rows| rows.saturating_mul(width).clamp(1, CHUNK_CELLS));
+        if connection.fetch(&mut self.rows, max_cells, CHUNK_BYTES).map_err(|error| error.context(&self.name))? {
+            self.connection = Some(connection);
+        } else {
+            self.pool.give_back(connection);
+        }
+        let (count, bytes) = (self.rows.cells.len() / width, self.rows.data.len() as u64);
+        let Some(last) = count.checked_sub(1) else { return Ok(None) };
+        let (batch, bad_rows) = self.batch(count)?;
+        self.position = Position {
+            rows: self.position.rows + count as u64,
+            bytes: self.position.bytes + bytes,
+            key: self.schema.key.iter().filter_map(|&column| self.text(last, column)).collect(),
+        };
+        let (position, progress) = (to_json(&self.position), self.position.bytes.min(self.weight));
+        Ok(Some(Chunk { batch, bad_rows, empty_rows: 0, bytes, position, progress }))
+    }
+}

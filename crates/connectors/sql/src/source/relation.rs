@@ -1,0 +1,181 @@
+//! Finds the tables that a job's entries stand for.
+
+use std::collections::HashSet;
+
+use karez_core::text::TextFormat;
+use karez_core::{Code, DataType, Error, Op, Result, Schema, SourceTable, TableName, names, to_json};
+use serde::{Deserialize, Serialize};
+
+use super::SourceConnection;
+use super::options::TableOptions;
+use crate::{TableRef, literal, quote};
+
+/// A source table's detail.
+#[derive(Serialize, Deserialize)]
+pub struct Relation {
+    /// `None` for a query.
+    pub table: Option<TableRef>,
+    pub from: String,
+    pub condition: Option<String>,
+    pub timestamp: Option<usize>,
+    pub incrementing: Option<usize>,
+}
+
+impl Relation {
+    pub fn select(&self, columns: &str, conditions: &[String]) -> String {
+        // The line break ends a comment in the user's text.
+        let all: Vec<String> = self.condition.iter().chain(conditions).map(|part| format!("({part}\n)")).collect();
+        let filter = if all.is_empty() { String::new() } else { format!(" WHERE {}", all.join(" AND ")) };
+        format!("SELECT {columns} FROM {}{filter}", self.from)
+    }
+}
+
+pub fn column_list(schema: &Schema, columns: &[usize]) -> String {
+    columns.iter().map(|&index| quote(&schema.columns[index].name)).collect::<Vec<_>>().join(", ")
+}
+
+/// Compares columns with printed values, in the order of `ORDER BY`.
+pub fn compare(columns: &str, operator: &str, values: &[String]) -> String {
+    format!("({columns}) {operator} ({})", values.iter().map(|value| literal(value)).collect::<Vec<_>>().join(", "))
+}
+
+pub struct Finder<'a> {
+    pub connection: &'a mut dyn SourceConnection,
+    pub database: String,
+    /// For a query that has no `table_path`.
+    pub default_name: &'a str,
+}
+
+impl Finder<'_> {
+    /// A table that is named outright is left out of patterns, and the first pattern that matches has it.
+    pub fn find_all(&mut self, entries: &[TableOptions]) -> Result<Vec<SourceTable>> {
+        let (mut tables, mut seen) = (Vec::new(), HashSet::new());
+        for entry in entries.iter().filter(|entry| !entry.is_pattern()) {
+            let table = match &entry.query {
+                Some(sql) => self.query(entry, sql)?,
+                None => self.named(entry)?,
+            };
+            if !seen.insert(table.name.to_string()) {
+                return Err(Error::option("table_list", format!("{} is listed twice", table.name))
+                    .hint("give each query its own `table_path`, which names it"));
+            }
+            tables.push(table);
+        }
+        for entry in entries.iter().filter(|entry| entry.is_pattern()) {
+            for table in self.matches(entry.table_path.as_deref().unwrap_or_default())? {
+                if seen.insert(self.name_of(&table).to_string()) {
+                    tables.extend(self.table(entry, &table)?);
+                }
+            }
+        }
+        Ok(tables.into_iter().enumerate().map(|(id, table)| SourceTable { id, ..table }).collect())
+    }
+
+    fn name_of(&self, table: &TableRef) -> TableName {
+        TableName { database: Some(self.database.clone()), schema: table.schema.clone(), table: table.name.clone() }
+    }
+
+    fn matches(&mut self, pattern: &str) -> Result<Vec<TableRef>> {
+        let regex = regex::Regex::new(&format!("^(?:{pattern})$"))
+            .map_err(|error| Error::option("table_path", format!("bad pattern: {error}")))?;
+        let is_own =
+            |name: &str| name.starts_with("_karez_") || ["karez_ledger", "karez_rejected_rows"].contains(&name);
+        let mut tables = self.connection.tables()?;
+        tables.retain(|table| {
+            let full = self.name_of(table).to_string();
+            !is_own(&table.name) && (regex.is_match(&full) || regex.is_match(&full[self.database.len() + 1..]))
+        });
+        if tables.is_empty() {
+            return Err(Error::new(Code::Source, format!("no table of {} matches `{pattern}`", self.database))
+                .hint("a pattern must match the whole of schema.table"));
+        }
+        Ok(tables)
+    }
+
+    /// Takes `table_path` as it is written, and else in lower case.
+    fn named(&mut self, entry: &TableOptions) -> Result<SourceTable> {
+        let path = entry.table_path.as_deref().unwrap_or_default();
+        let within = path.strip_prefix(&format!("{}.", self.database));
+        for text in [path].into_iter().chain(within).flat_map(|text| [text.to_owned(), text.to_lowercase()]) {
+            let (schema, name) = text.split_once('.').map_or((None, &*text), |(schema, name)| (Some(schema), name));
+            let unquoted = |part: &str| part.trim_matches('"').to_owned();
+            if let Some(table) = self.table(entry, &TableRef { schema: schema.map(unquoted), name: unquoted(name) })? {
+                return Ok(table);
+            }
+        }
+        let known: Vec<String> = self.connection.tables()?.iter().map(TableRef::label).collect();
+        Err(Error::new(Code::Source, format!("the database {} has no table {path}", self.database))
+            .hint(names::suggest(within.unwrap_or(path), known.iter().map(String::as_str))))
+    }
+
+    fn table(&mut self, entry: &TableOptions, wanted: &TableRef) -> Result<Option<SourceTable>> {
+        let Some((table, schema)) = self.connection.describe_table(wanted)? else { return Ok(None) };
+        source_table(entry, self.name_of(&table), schema, table.to_string(), Some(table)).map(Some)
+    }
+
+    fn query(&mut self, entry: &TableOptions, sql: &str) -> Result<SourceTable> {
+        let name = entry.table_path.as_deref().map_or(TableName::bare(self.default_name), TableName::parse);
+        let name = match name {
+            TableName { database: Some(first), schema: None, table } if first != self.database => {
+                self.name_of(&TableRef { schema: Some(first), name: table })
+            }
+            name => name,
+        };
+        let from = format!("({}\n) tmp", sql.trim().trim_end_matches(';'));
+        let columns = self.connection.describe_query(&format!("SELECT * FROM {from}"));
+        let schema = Schema::keyless(columns.map_err(|error| error.context(format!("the query of {name}")))?);
+        if let Some(column) = names::repeated(schema.names()) {
+            return Err(Error::option("query", format!("the query of {name} has two columns named \"{column}\""))
+                .hint("tell them apart with AS"));
+        }
+        source_table(entry, name, schema, from, None)
+    }
+}
+
+fn source_table(
+    entry: &TableOptions,
+    name: TableName,
+    schema: Schema,
+    from: String,
+    table: Option<TableRef>,
+) -> Result<SourceTable> {
+    use DataType as T;
+    if schema.columns.is_empty() {
+        return Err(Error::new(Code::Source, format!("{name} has no columns")));
+    }
+    let cursor = |option, column: &str, kind: &str, fits: fn(&DataType) -> bool| {
+        let index = schema.require(option, column).map_err(|error| error.context(&name))?;
+        let unfit = || Error::option(option, format!("{name}: `{option}` names \"{column}\", which is not {kind}"));
+        fits(&schema.columns[index].data_type).then_some(index).ok_or_else(unfit)
+    };
+    let is_time = |data_type: &T| matches!(data_type, T::Date | T::Timestamp { .. } | T::TimestampTz { .. });
+    let is_number = |data_type: &T| {
+        data_type.integer_range().is_some() || matches!(data_type, T::Decimal { .. } | T::Numeric { .. })
+    };
+    let (timestamp, incrementing) = entry.cursor()?;
+    let relation = Relation {
+        table,
+        from,
+        condition: entry.condition().map(Into::into),
+        timestamp: timestamp
+            .map(|column| cursor("timestamp_column", column, "a date or timestamp", is_time))
+            .transpose()?,
+        incrementing: incrementing
+            .map(|column| cursor("incrementing_column", column, "an exact number", is_number))
+            .transpose()?,
+    };
+    // A position is a key as it was printed, and an array is printed as JSON, which SQL does not read back.
+    let is_array = |&index: &usize| matches!(schema.columns[index].data_type, T::Array(_));
+    Ok(SourceTable {
+        id: 0,
+        name,
+        untyped: false,
+        repeatable: false,
+        starts_over: schema.key.is_empty() || schema.key.iter().any(is_array),
+        extract: entry.extract(),
+        schema,
+        ops: vec![Op::Insert],
+        format: TextFormat::default(),
+        detail: to_json(&relation),
+    })
+}
