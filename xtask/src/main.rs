@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use services::{Hbase, Service};
+use services::{Hbase, Mysql, Service};
 
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
@@ -38,6 +38,12 @@ enum Task {
     /// For the tests: runs HBase's own client on the commands in standard input
     #[command(hide = true)]
     HbaseJudge,
+    /// MySQL's own client, which tests set up their sources with
+    #[command(hide = true)]
+    MysqlShell {
+        #[arg(long)]
+        old: bool,
+    },
     /// For the tests: kills the region server on this port, and starts it again
     #[command(hide = true)]
     HbaseCrash { port: u16 },
@@ -109,6 +115,7 @@ fn main() -> Result<()> {
         }
         Task::Test { long, filter } => test(long, filter),
         Task::Bench { workload, scale } => bench::run(workload, scale),
+        Task::MysqlShell { old } => run(&mut if old { Mysql::Old } else { Mysql::Current }.shell()?),
         Task::HbaseJudge => run(&mut Hbase::Test.client("Judge")?),
         Task::HbaseCrash { port } => Hbase::Test.crash_region_server(port),
         Task::Generate { scale, file } => bench::generate(scale, &file),

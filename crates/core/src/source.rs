@@ -113,6 +113,8 @@ pub struct Chunk {
     pub bad_rows: Vec<BadRow>,
     /// Records that hold no value at all.
     pub empty_rows: u64,
+    /// Values that were read as NULL because they are MySQL's zero date.
+    pub zero_dates: u64,
     /// The size of its records, for rate limits.
     pub bytes: u64,
     /// Given to [`Source::reader`], this continues after the chunk.

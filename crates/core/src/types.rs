@@ -69,6 +69,10 @@ impl DataType {
         }
     }
 
+    pub fn has_date(&self) -> bool {
+        matches!(self, Self::Date | Self::Timestamp { .. } | Self::TimestampTz { .. })
+    }
+
     pub fn integer_range(&self) -> Option<std::ops::RangeInclusive<i64>> {
         match self {
             Self::Int8 => Some(i8::MIN.into()..=i8::MAX.into()),

@@ -110,6 +110,8 @@ pub struct Counts {
     pub rows_rejected: u64,
     /// Records with no value at all, which are passed over.
     pub rows_empty: u64,
+    /// Values that were read as NULL because they are MySQL's zero date.
+    pub zero_dates: u64,
 }
 
 impl AddAssign for Counts {
@@ -118,6 +120,7 @@ impl AddAssign for Counts {
         self.rows_written += other.rows_written;
         self.rows_rejected += other.rows_rejected;
         self.rows_empty += other.rows_empty;
+        self.zero_dates += other.zero_dates;
     }
 }
 

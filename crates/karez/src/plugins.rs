@@ -9,6 +9,7 @@ use karez_engine::transform::{
 use karez_files::{FileOptions, LocalFile};
 use karez_hbase::{HbaseSink, HbaseSinkOptions, HbaseSource, HbaseSourceOptions};
 use karez_job::Block;
+use karez_mysql::Mysql;
 use karez_postgres::Postgres;
 use karez_sql::{Database, JdbcSink, JdbcSinkOptions, JdbcSource, JdbcSourceOptions, SourceDatabase};
 use karez_sqlite::Sqlite;
@@ -85,9 +86,11 @@ fn database(options: &JdbcSinkOptions) -> Result<Box<dyn Database>> {
 fn source_database(options: &JdbcSourceOptions) -> Result<Box<dyn SourceDatabase>> {
     if karez_postgres::URL_PREFIXES.iter().any(|prefix| options.url.starts_with(prefix)) {
         Ok(Box::new(Postgres::new(&options.login())?))
+    } else if options.url.starts_with(karez_mysql::URL_PREFIX) {
+        Ok(Box::new(Mysql::new(&options.login())?))
     } else {
         Err(Error::option("url", "the Jdbc source cannot read from this kind of URL")
-            .hint("it starts with jdbc:postgresql: (also for Greenplum) or jdbc:oushudb:"))
+            .hint("it starts with jdbc:postgresql: (also for Greenplum), jdbc:oushudb: or jdbc:mysql:"))
     }
 }
 

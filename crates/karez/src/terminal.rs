@@ -173,6 +173,9 @@ fn summarise(outcome: &Outcome) {
         print_table(&[["table", "status"].as_slice(), &COUNT_HEADERS].concat(), rows);
     }
     for table in &outcome.tables {
+        if table.counts.zero_dates > 0 {
+            print_aside(&format!("note: {}: read {} zero dates as NULL", table.table, table.counts.zero_dates));
+        }
         if table.counts.rows_empty > 0 {
             print_aside(&format!("note: {}: passed over {} empty rows", table.table, table.counts.rows_empty));
         }

@@ -28,16 +28,24 @@ const COLUMNS: [(&str, &str); 16] = [
     ("l_shipmode", "varchar(10)"),
     ("l_comment", "varchar(44)"),
 ];
-const KEY: &str = "l_orderkey, l_linenumber";
+pub const KEY: &str = "l_orderkey, l_linenumber";
 
 pub struct Lab {
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// Of the file as PostgreSQL itself reads it.
     checksum: String,
 }
 
 fn columns(separator: &str, spell: impl Fn(&str, &str) -> String) -> String {
     COLUMNS.map(|(name, sql_type)| spell(name, sql_type)).join(separator)
+}
+
+pub fn create_table() -> String {
+    let not_null = |name: &str| if KEY.contains(name) { " not null" } else { "" };
+    format!(
+        "create table lineitem ({})",
+        columns(", ", |name, sql_type| format!("{name} {sql_type}{}", not_null(name)))
+    )
 }
 
 fn add_key() -> String {
@@ -62,14 +70,17 @@ impl Lab {
     }
 
     fn psql(&self, statements: &[&str]) -> Result<Command> {
-        let mut psql = Postgres::Bench.program("psql")?;
-        let url = format!("postgresql://postgres@127.0.0.1:{}/postgres?sslmode=disable", Postgres::Bench.port());
-        psql.current_dir(&self.folder).args(["-XqAt", "-v", "ON_ERROR_STOP=1", &url]);
+        self.psql_on(Postgres::Bench, statements)
+    }
+
+    pub fn psql_on(&self, server: Postgres, statements: &[&str]) -> Result<Command> {
+        let mut psql = server.program("psql")?;
+        psql.current_dir(&self.folder).args(["-XqAt", "-v", "ON_ERROR_STOP=1", &server.url()]);
         psql.args(statements.iter().flat_map(|statement| ["-c", statement]));
         Ok(psql)
     }
 
-    fn sql(&self, statements: &[&str]) -> Result<String> {
+    pub fn sql(&self, statements: &[&str]) -> Result<String> {
         output(&mut self.psql(statements)?)
     }
 
@@ -77,8 +88,13 @@ impl Lab {
         self.sql(&["select count(*), sum(hashtext(t::text)) from lineitem t"])
     }
 
-    fn check(&self) -> Result<()> {
+    pub fn check_rows(&self) -> Result<()> {
         ensure!(self.checksum()? == self.checksum, "the table differs from the file");
+        Ok(())
+    }
+
+    fn check(&self) -> Result<()> {
+        self.check_rows()?;
         ensure!(
             self.sql(&["select count(*) from pg_index where indrelid = 'lineitem'::regclass and indisprimary"])? == "1",
             "no key"
@@ -86,18 +102,16 @@ impl Lab {
         Ok(())
     }
 
-    fn nothing(&self) -> Result<()> {
+    pub fn nothing(&self) -> Result<()> {
         self.sql(&["drop schema public cascade", "create schema public", "checkpoint"]).map(drop)
     }
 
     fn empty_table(&self) -> Result<()> {
-        let not_null = |name: &str| if KEY.contains(name) { " not null" } else { "" };
-        let definition = columns(", ", |name, sql_type| format!("{name} {sql_type}{}", not_null(name)));
         self.nothing()?;
-        self.sql(&[&format!("create table lineitem ({definition})")]).map(drop)
+        self.sql(&[&create_table()]).map(drop)
     }
 
-    fn karez(&self, name: &str, source: &str, sink: &str) -> Result<Vec<Vec<Command>>> {
+    pub fn karez(&self, name: &str, source: &str, sink: &str) -> Result<Vec<Vec<Command>>> {
         let url = format!("jdbc:postgresql://127.0.0.1:{}/postgres", Postgres::Bench.port());
         super::karez(
             &self.folder,

@@ -1,5 +1,6 @@
 //! Karez and its peers, in turn, on the same servers. Every result is checked against the source.
 
+mod databases;
 mod hbase;
 mod lineitem;
 mod measure;
@@ -24,6 +25,12 @@ pub enum Workload {
     Upsert,
     /// A job of five rows
     Tiny,
+    /// TPC-H lineitem, from PostgreSQL to PostgreSQL
+    Pg,
+    /// TPC-H lineitem, from MySQL to PostgreSQL
+    Mysql,
+    /// 500 tables of 200 rows, from PostgreSQL to PostgreSQL
+    Many,
     /// TPC-H orders, as CSV, into eight regions of HBase, with the WAL and without
     Hbase,
 }
@@ -36,6 +43,9 @@ pub fn run(workload: Option<Workload>, scale: f64) -> Result<()> {
             Workload::Csv => lineitem::Lab::new(scale)?.csv(),
             Workload::Upsert => lineitem::Lab::new(scale)?.upsert(),
             Workload::Tiny => lineitem::Lab::new(scale)?.tiny(),
+            Workload::Pg => lineitem::Lab::new(scale)?.pg(),
+            Workload::Mysql => lineitem::Lab::new(scale)?.mysql(),
+            Workload::Many => lineitem::Lab::new(scale)?.many(),
             Workload::Hbase => hbase::run(scale),
         }?;
     }

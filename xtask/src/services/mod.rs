@@ -1,6 +1,7 @@
 //! Real servers for tests and benchmarks. They are installed on first use, and listen on loopback.
 
 mod hbase;
+mod mysql;
 mod postgres;
 
 use std::fs;
@@ -11,6 +12,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 pub use hbase::Hbase;
+pub use mysql::Mysql;
 pub use postgres::{Postgres, certificates};
 
 use crate::output;
@@ -23,25 +25,38 @@ pub enum Service {
     Old,
     /// PostgreSQL 17 for tests that crash their server, on port 15507
     Spare,
+    /// MySQL 8.4, on port 15503
+    Mysql,
+    /// MySQL 5.7, on port 15506
+    Mysql57,
     /// HBase 2.6 with two region servers on HDFS; ZooKeeper is on port 15518
     Hbase,
     /// PostgreSQL 17 with room and full durability, on port 15512
     Bench,
+    /// The same, to read from, on port 15511
+    BenchSource,
+    /// MySQL 8.4 with room, on port 15513
+    BenchMysql,
     /// HBase with room; ZooKeeper is on port 15618
     BenchHbase,
 }
 
 impl Service {
-    pub const FOR_TESTS: [Self; 4] = [Self::Target, Self::Old, Self::Spare, Self::Hbase];
+    pub const FOR_TESTS: [Self; 6] = [Self::Target, Self::Old, Self::Spare, Self::Mysql, Self::Mysql57, Self::Hbase];
 
     pub fn switch(self, on: bool) -> Result<()> {
         let postgres = |server: Postgres| if on { server.up() } else { server.down() };
         let hbase = |cluster: Hbase| if on { cluster.up() } else { cluster.down() };
+        let mysql = |server: Mysql| if on { server.up() } else { server.down() };
         match self {
+            Self::Mysql => mysql(Mysql::Current),
+            Self::Mysql57 => mysql(Mysql::Old),
+            Self::BenchMysql => mysql(Mysql::Bench),
             Self::Target => postgres(Postgres::Target),
             Self::Old => postgres(Postgres::Old),
             Self::Spare => postgres(Postgres::Spare),
             Self::Bench => postgres(Postgres::Bench),
+            Self::BenchSource => postgres(Postgres::BenchSource),
             Self::Hbase => hbase(Hbase::Test),
             Self::BenchHbase => hbase(Hbase::Bench),
         }

@@ -30,6 +30,7 @@ pub enum Postgres {
     Old,
     Spare,
     Bench,
+    BenchSource,
 }
 
 /// A folder with a test authority, and the server's and a client's certificate.
@@ -63,7 +64,12 @@ impl Postgres {
             Self::Old => 15505,
             Self::Spare => 15507,
             Self::Bench => 15512,
+            Self::BenchSource => 15511,
         }
+    }
+
+    pub fn url(self) -> String {
+        format!("postgresql://postgres@127.0.0.1:{}/postgres?sslmode=disable", self.port())
     }
 
     fn data(self) -> Result<PathBuf> {
@@ -104,7 +110,7 @@ impl Postgres {
         output(self.as_owner("initdb")?.args(["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]))?;
         let mut settings =
             format!("port = {}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n", self.port());
-        settings += if self == Self::Bench { ROOMY } else { SMALL };
+        settings += if matches!(self, Self::Bench | Self::BenchSource) { ROOMY } else { SMALL };
         if self == Self::Target {
             settings += TLS;
             for file in ["ca.pem", "server.pem", "server.key"] {

@@ -73,6 +73,6 @@ impl Reader for FileReader {
         }
         let bytes = text.len() as u64;
         let (position, progress) = (self.records.offset.to_string(), self.records.progress());
-        Ok(Some(Chunk { batch, bad_rows, empty_rows: self.cells.empty_rows, bytes, position, progress }))
+        Ok(Some(Chunk { batch, bad_rows, empty_rows: self.cells.empty_rows, zero_dates: 0, bytes, position, progress }))
     }
 }

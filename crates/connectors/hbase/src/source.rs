@@ -300,7 +300,7 @@ impl Reader for RangeReader {
         self.rows += rows.len() as u64;
         let bytes = rows.iter().flat_map(|row| &row.cells).map(|cell| cell.value.len() as u64).sum();
         let position = to_json(&Position { after: hex::encode(&last.key), rows: self.rows });
-        Ok(Some(Chunk { batch, bad_rows, empty_rows: 0, bytes, position, progress: 0 }))
+        Ok(Some(Chunk { batch, bad_rows, empty_rows: 0, zero_dates: 0, bytes, position, progress: 0 }))
     }
 }
 

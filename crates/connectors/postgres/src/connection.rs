@@ -57,7 +57,7 @@ impl PgConnection {
     pub fn open(config: &Config, name: SessionName) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::new(Code::Busy, format!("cannot open a connection: {error}")))?;
-        let tls = config.tls.connector()?;
+        let tls = tokio_postgres_rustls::MakeRustlsConnect::new(config.tls.client_config()?);
         let mut driver = config.driver.clone();
         driver.application_name(&name.attempt);
         let connecting =

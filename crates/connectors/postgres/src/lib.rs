@@ -7,7 +7,6 @@ mod copy;
 mod dialect;
 mod failure;
 mod source;
-mod tls;
 mod types;
 
 use karez_core::{Result, Session};
@@ -44,8 +43,8 @@ impl SourceDatabase for Postgres {
         self.config.address.clone()
     }
 
-    fn name(&self) -> String {
-        self.config.database.clone()
+    fn name(&self) -> Option<String> {
+        Some(self.config.database.clone())
     }
 
     fn connect(&self) -> Result<Box<dyn SourceConnection>> {

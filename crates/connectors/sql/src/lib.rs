@@ -3,6 +3,7 @@
 mod connection;
 mod dialect;
 mod ledger;
+mod login;
 mod mapping;
 mod naming;
 mod options;
@@ -12,6 +13,7 @@ mod recipe;
 mod source;
 mod statements;
 mod target;
+mod tls;
 mod writer;
 
 use std::sync::Arc;
@@ -21,9 +23,13 @@ pub use connection::{
 };
 pub use dialect::{Dialect, Keys, Storage, Upsert};
 use karez_core::{Address, Result, Session, Sink, Target, Writer};
-pub use options::{DialectName, JdbcSinkOptions, Login};
+pub use login::{Login, ServerUrl};
+pub use options::{DialectName, JdbcSinkOptions};
 pub use query::Statement;
-pub use source::{Horizon, JdbcSource, JdbcSourceOptions, SourceConnection, SourceDatabase, TextRows};
+pub use source::{
+    Described, Horizon, JdbcSource, JdbcSourceOptions, SortKey, SourceConnection, SourceDatabase, Syntax, TextRows,
+};
+pub use tls::{Tls, Verify};
 
 pub struct JdbcSink {
     database: Box<dyn Database>,

@@ -4,6 +4,8 @@ use karez_core::{Error, Result, TableName};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::Login;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DialectName {
@@ -21,16 +23,6 @@ pub enum LetterCase {
     Original,
     Uppercase,
     Lowercase,
-}
-
-/// The options that say where a database is and how to log in.
-pub struct Login<'a> {
-    pub url: &'a str,
-    pub user: Option<&'a str>,
-    pub password: Option<&'a Secret>,
-    pub properties: &'a IndexMap<String, String>,
-    pub dialect: Option<DialectName>,
-    pub database: Option<&'a str>,
 }
 
 /// Writes to PostgreSQL, OushuDB, Greenplum or SQLite.

@@ -137,6 +137,7 @@ impl<'a> WindowFiller<'a> {
         progress.counts.rows_written += batch.len() as u64;
         progress.counts.rows_rejected += bad_rows.len() as u64;
         progress.counts.rows_empty += chunk.empty_rows;
+        progress.counts.zero_dates += chunk.zero_dates;
 
         while let Some((end, stamp)) = self.replay.pop_front_if(|(end, _)| batch.origins.last() >= Some(end)) {
             let cut = batch.origins.partition_point(|&origin| origin <= end);

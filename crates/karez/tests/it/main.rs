@@ -9,6 +9,7 @@ mod hbase_faults;
 mod jobs;
 mod ledger;
 mod logins;
+mod mysql;
 mod support;
 mod tables;
 mod values;

@@ -208,7 +208,15 @@ impl Reader for FakeReader {
         let batch = self.table.batch(self.next..rows.end.min(self.next + count), &self.stretch)?;
         self.next += batch.len() as u64;
         let (bytes, progress) = (batch.len() as u64 * row_bytes, (self.next - rows.start) * row_bytes);
-        Ok(Some(Chunk { batch, bad_rows: Vec::new(), empty_rows: 0, bytes, position: self.next.to_string(), progress }))
+        Ok(Some(Chunk {
+            batch,
+            bad_rows: Vec::new(),
+            empty_rows: 0,
+            zero_dates: 0,
+            bytes,
+            position: self.next.to_string(),
+            progress,
+        }))
     }
 }
 

@@ -10,17 +10,18 @@ pub fn read(source: &mut PgSource) -> Result<Horizon> {
     let writers =
         if source.connection.server.is_postgres(10, 0) { "backend_type <> 'autovacuum worker'" } else { "true" };
     let activity = format!(
-        "SELECT now(), least(now(), min(began)), count(began), count(CASE WHEN state = 'disabled' THEN 1 END) FROM \
+        "SELECT (extract(epoch FROM now()) * 1000000)::bigint, (extract(epoch FROM least(now(), min(began))) * 1000000)::bigint, \
+         count(began), count(CASE WHEN state = 'disabled' THEN 1 END) FROM \
          (SELECT state, coalesce(xact_start, CASE WHEN state = 'active' THEN query_start END) AS began FROM pg_stat_activity \
           WHERE datname = current_database() AND pid <> pg_backend_pid() AND application_name <> {} AND {writers}) AS others",
         literal(APPLICATION_NAME)
     );
-    let [now, earliest, open, untracked]: [String; 4] =
-        source.query(&activity)?.concat().try_into().expect("four columns");
+    let numbers: Vec<i64> = source.query(&activity)?.concat().iter().filter_map(|text| text.parse().ok()).collect();
+    let [now, earliest, open, untracked] = numbers.try_into().expect("four numbers");
     // Asked second, so that a transaction which is prepared in between is seen at least once.
     let prepared = source.query("SELECT 1 FROM pg_prepared_xacts WHERE database = current_database()")?;
-    let known = untracked == "0" && prepared.is_empty();
-    Ok(Horizon { now, earliest: known.then_some(earliest), quiet: known && open == "0" })
+    let known = untracked == 0 && prepared.is_empty();
+    Ok(Horizon { now, earliest: known.then_some(earliest), quiet: known && open == 0 })
 }
 
 /// The server hides other users' transactions in silence.

@@ -7,7 +7,10 @@ use std::pin::Pin;
 
 use futures_util::TryStreamExt;
 use karez_core::{Code, Column, DataType, Error, Result, Schema};
-use karez_sql::{Connection, Horizon, Rows, SourceConnection, SqlError, TableRef, TextRows, literal, quote};
+use karez_sql::{
+    Connection, Described, Horizon, Rows, SortKey, SourceConnection, SqlError, Syntax, TableRef, TextRows, literal,
+    quote,
+};
 use tokio_postgres::CopyOutStream;
 
 use crate::config::Config;
@@ -89,6 +92,11 @@ impl PgSource {
 }
 
 impl SourceConnection for PgSource {
+    fn syntax(&self) -> Syntax {
+        let is_null = |name: &str, _: &DataType| format!("{name} IS NULL");
+        Syntax { quote, literal: |value, _| literal(value), is_null, compares_rows: true, prints_hex: true }
+    }
+
     fn query(&mut self, sql: &str) -> Result<Rows> {
         self.connection.query(sql).map_err(of_source)
     }
@@ -103,7 +111,7 @@ impl SourceConnection for PgSource {
         Ok(rows.into_iter().map(|row| TableRef { schema: Some(row[0].clone()), name: row[1].clone() }).collect())
     }
 
-    fn describe_table(&mut self, table: &TableRef) -> Result<Option<(TableRef, Schema)>> {
+    fn describe_table(&mut self, table: &TableRef) -> Result<Option<Described>> {
         let Some(found) = self.connection.describe(table).map_err(of_source)? else { return Ok(None) };
         let columns = found.columns.iter().map(|column| Column {
             nullable: column.nullable,
@@ -119,7 +127,10 @@ impl SourceConnection for PgSource {
             let position = |name: &String| schema.names().position(|column| column == name);
             schema.key = found.primary_key.iter().filter_map(position).collect();
         }
-        Ok(Some((found.table, schema)))
+        // An array is printed as JSON, which SQL does not read back.
+        let is_array = |&index: &usize| matches!(schema.columns[index].data_type, DataType::Array(_));
+        let ordered = !schema.key.is_empty() && !schema.key.iter().any(is_array);
+        Ok(Some(Described { table: found.table, schema, ordered }))
     }
 
     fn describe_query(&mut self, sql: &str) -> Result<Vec<Column>> {
@@ -132,6 +143,12 @@ impl SourceConnection for PgSource {
         let sql_types = self.query(&format!("SELECT {}", names.collect::<Vec<_>>().join(", ")))?.concat();
         let columns = statement.columns().iter().zip(sql_types);
         Ok(columns.map(|(column, sql_type)| Column::new(column.name(), self.data_type(&sql_type))).collect())
+    }
+
+    fn grant(&mut self, table: &TableRef) -> Result<String> {
+        let user = quote(&self.query("SELECT current_user")?.concat().concat());
+        let schema = quote(table.schema.as_deref().unwrap_or_default());
+        Ok(format!("GRANT USAGE ON SCHEMA {schema} TO {user}; GRANT SELECT ON {table} TO {user}"))
     }
 
     fn select(&self, column: &Column) -> String {
@@ -155,10 +172,12 @@ impl SourceConnection for PgSource {
         self.number(&format!("SELECT sum(pg_relation_size(relid)) FROM ({}) AS family{exports}", self.family(table)))
     }
 
-    fn sample_keys(&mut self, table: &TableRef, key: &str, size: u64, rows: u64) -> Result<Rows> {
-        const TYPICAL_ROW_BYTES: f64 = 100.0;
-        let percent = (100.0 * rows as f64 * TYPICAL_ROW_BYTES / size as f64).min(100.0);
-        self.query(&format!("SELECT {key} FROM {table} TABLESAMPLE SYSTEM ({percent}) ORDER BY {key}"))
+    fn key_bounds(&mut self, table: &TableRef, key: &SortKey, size: u64, parts: u64) -> Result<Rows> {
+        const SAMPLED_BYTES_PER_PART: u64 = 200_000;
+        let (percent, key) = ((100.0 * (parts * SAMPLED_BYTES_PER_PART) as f64 / size as f64).min(100.0), key.list());
+        let sample = self.query(&format!("SELECT {key} FROM {table} TABLESAMPLE SYSTEM ({percent}) ORDER BY {key}"))?;
+        let step = sample.len().div_ceil(parts as usize).max(1);
+        Ok(sample.into_iter().step_by(step).skip(1).collect())
     }
 
     /// Before version 14 each range would scan the whole table.
@@ -176,9 +195,9 @@ impl SourceConnection for PgSource {
         Ok((0..parts).map(|part| format!("ctid >= {}{}", start(part), end(part + 1))).collect())
     }
 
-    fn export_snapshot(&mut self) -> Result<String> {
+    fn export_snapshot(&mut self) -> Result<Option<String>> {
         self.execute(BEGIN)?;
-        Ok(self.query("SELECT pg_export_snapshot()")?.concat().concat())
+        Ok(self.query("SELECT pg_export_snapshot()")?.concat().pop())
     }
 
     fn import_snapshot(&mut self, snapshot: &str, table: &TableRef) -> Result<bool> {
@@ -204,13 +223,13 @@ impl SourceConnection for PgSource {
     }
 
     /// Applications often cut their times to milliseconds.
-    fn floor(&self, time: &str, data_type: &DataType) -> String {
+    fn floor(&self, micros: i64, data_type: &DataType) -> String {
         let unit = match data_type {
             DataType::Timestamp { digits: 3.. } | DataType::TimestampTz { digits: 3.. } => "milliseconds",
             DataType::Date => "day",
             _ => "second",
         };
-        let time = format!("date_trunc('{unit}', {}::timestamptz)", literal(time));
+        let time = format!("date_trunc('{unit}', timestamptz 'epoch' + {micros} * interval '1 microsecond')");
         if matches!(data_type, DataType::TimestampTz { .. }) {
             return time;
         }

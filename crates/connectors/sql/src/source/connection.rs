@@ -5,27 +5,29 @@ use std::sync::Mutex;
 
 use karez_core::{Column, DataType, Result, Schema};
 
+use super::{SortKey, Syntax};
 use crate::{Rows, TableRef};
 
 pub trait SourceDatabase: Send + Sync {
     /// Without credentials.
     fn address(&self) -> String;
 
-    fn name(&self) -> String;
+    /// `None` where what a statement calls a schema is a database.
+    fn name(&self) -> Option<String>;
 
     fn connect(&self) -> Result<Box<dyn SourceConnection>>;
 }
 
-/// Which transactions may still commit, in times as the server prints them.
+/// Which transactions may still commit, in microseconds since 1970 by the server's clock.
 pub struct Horizon {
-    pub now: String,
+    pub now: i64,
     /// No transaction that is open or yet to come began before this. `None` where one is open whose start is unknown.
-    pub earliest: Option<String>,
+    pub earliest: Option<i64>,
     /// No transaction is open.
     pub quiet: bool,
 }
 
-/// Cells as the server prints them, row after row. Binary values are `\x` and hex digits.
+/// Cells as the server prints them, row after row.
 #[derive(Default)]
 pub struct TextRows {
     pub data: Vec<u8>,
@@ -33,16 +35,35 @@ pub struct TextRows {
     pub cells: Vec<Option<Range<u32>>>,
 }
 
+impl TextRows {
+    #[inline]
+    pub fn cell(&self, index: usize) -> Option<&[u8]> {
+        self.cells[index].as_ref().map(|range| &self.data[range.start as usize..range.end as usize])
+    }
+}
+
+pub struct Described {
+    pub table: TableRef,
+    pub schema: Schema,
+    /// It has a key whose printed values can bound a range.
+    pub ordered: bool,
+}
+
 pub trait SourceConnection: Send {
+    fn syntax(&self) -> Syntax;
+
     fn query(&mut self, sql: &str) -> Result<Rows>;
 
     /// The tables that a pattern may match.
     fn tables(&mut self) -> Result<Vec<TableRef>>;
 
     /// Without a schema it looks where a statement would.
-    fn describe_table(&mut self, table: &TableRef) -> Result<Option<(TableRef, Schema)>>;
+    fn describe_table(&mut self, table: &TableRef) -> Result<Option<Described>>;
 
     fn describe_query(&mut self, sql: &str) -> Result<Vec<Column>>;
+
+    /// The statement that lets this user read a table.
+    fn grant(&mut self, table: &TableRef) -> Result<String>;
 
     /// The expression that prints a column as [`TextRows`] needs it.
     fn select(&self, column: &Column) -> String;
@@ -50,22 +71,28 @@ pub trait SourceConnection: Send {
     /// Roughly its bytes. Zero where it cannot be read in parts.
     fn size(&mut self, table: &TableRef) -> Result<u64>;
 
-    /// About `rows` keys from all over a table of `size` bytes, in order.
-    fn sample_keys(&mut self, table: &TableRef, key: &str, size: u64, rows: u64) -> Result<Rows>;
+    /// Rising keys that cut a table of `size` bytes into at most `parts` with about as many rows each.
+    fn key_bounds(&mut self, table: &TableRef, key: &SortKey, size: u64, parts: u64) -> Result<Rows>;
 
     /// Conditions that share out a table by where its rows are stored. They hold only within one snapshot.
-    fn storage_ranges(&mut self, table: &TableRef, parts: u64) -> Result<Vec<String>>;
+    fn storage_ranges(&mut self, _table: &TableRef, _parts: u64) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// Names a snapshot that lasts as long as this connection, which then serves nothing else.
-    fn export_snapshot(&mut self) -> Result<String>;
+    fn export_snapshot(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
 
     /// Makes the next scan, which is of `table`, see an exported snapshot. False where that is no longer possible.
-    fn import_snapshot(&mut self, snapshot: &str, table: &TableRef) -> Result<bool>;
+    fn import_snapshot(&mut self, _snapshot: &str, _table: &TableRef) -> Result<bool> {
+        Ok(false)
+    }
 
     fn horizon(&mut self) -> Result<Horizon>;
 
     /// A time of [`Horizon`] in SQL, rounded down to what a column of this type would hold for it.
-    fn floor(&self, time: &str, data_type: &DataType) -> String;
+    fn floor(&self, micros: i64, data_type: &DataType) -> String;
 
     fn start_scan(&mut self, sql: &str) -> Result<()>;
 

@@ -4,12 +4,13 @@ mod connection;
 mod options;
 mod reader;
 mod relation;
+mod syntax;
 mod watermark;
 
 use std::sync::{Arc, Mutex};
 
 use connection::Pool;
-pub use connection::{Horizon, SourceConnection, SourceDatabase, TextRows};
+pub use connection::{Described, Horizon, SourceConnection, SourceDatabase, TextRows};
 use karez_core::{
     Code, Error, Extract, Location, Locator, PlanRequest, Reader, Result, Source, SourceContext, SourcePlan,
     SourceTable, Split, from_json, to_json,
@@ -17,19 +18,24 @@ use karez_core::{
 pub use options::JdbcSourceOptions;
 use options::TableOptions;
 use reader::{Part, ScanReader};
-use relation::{Finder, Relation, column_list, compare};
+use relation::{Finder, Relation};
+pub use syntax::{SortKey, Syntax};
 use watermark::Increment;
 
 const MIN_SPLIT_BYTES: u64 = 4 << 20;
 const SPLITS_PER_LANE: u64 = 4;
-const SAMPLED_KEYS_PER_SPLIT: u64 = 2000;
+
+struct Snapshot {
+    /// `None` where the database shares none.
+    name: Option<String>,
+    _holder: Box<dyn SourceConnection>,
+}
 
 pub struct JdbcSource {
     pool: Arc<Pool>,
     entries: Vec<TableOptions>,
     query_name: String,
-    /// Each exported snapshot lasts as long as its connection.
-    snapshot: Mutex<Option<(String, Box<dyn SourceConnection>)>>,
+    snapshot: Mutex<Option<Snapshot>>,
 }
 
 impl JdbcSource {
@@ -47,13 +53,13 @@ impl JdbcSource {
     }
 
     /// One serves all full reads. An increment needs one that is newer than its watermark.
-    fn snapshot(&self) -> Result<String> {
+    fn snapshot(&self) -> Result<Option<String>> {
         let mut held = self.snapshot.lock().expect("no holder panics");
         if held.is_none() {
             let mut connection = self.pool.database.connect()?;
-            *held = Some((connection.export_snapshot()?, connection));
+            *held = Some(Snapshot { name: connection.export_snapshot()?, _holder: connection });
         }
-        Ok(held.as_ref().expect("exported above").0.clone())
+        Ok(held.as_ref().expect("exported above").name.clone())
     }
 
     fn plan_with(
@@ -80,11 +86,11 @@ impl JdbcSource {
                 connection.storage_ranges(source, parts)?.into_iter().map(|range| vec![range]).collect()
             }
             Some(source) => {
-                let key = column_list(&table.schema, &table.schema.key);
-                key_ranges(&key, &connection.sample_keys(source, &key, size, parts * SAMPLED_KEYS_PER_SPLIT)?, parts)
+                let key = SortKey::new(connection.syntax(), &table.schema, &table.schema.key);
+                key_ranges(&key, &connection.key_bounds(source, &key, size, parts)?)
             }
         };
-        let snapshot = (ranges.len() > 1 && !increments).then(|| self.snapshot()).transpose()?;
+        let snapshot = (ranges.len() > 1 && !increments).then(|| self.snapshot()).transpose()?.flatten();
         ranges.extend(ranges.is_empty().then(Vec::new));
         let weight = (size / ranges.len() as u64).max(1);
         let split = |range: Vec<String>| {
@@ -99,21 +105,15 @@ impl JdbcSource {
 /// Finds a missing right or a bad condition before a row moves.
 fn probe(connection: &mut dyn SourceConnection, relation: &Relation) -> Result<()> {
     match (connection.query(&format!("{} LIMIT 0", relation.select("*", &[]))), &relation.table) {
-        (Err(error), Some(table)) if error.code == Code::Denied => {
-            let user = connection.query("SELECT current_user")?.concat().concat();
-            let (user, schema) = (crate::quote(&user), crate::quote(table.schema.as_deref().unwrap_or_default()));
-            Err(error.hint(format!("GRANT USAGE ON SCHEMA {schema} TO {user}; GRANT SELECT ON {table} TO {user}")))
-        }
+        (Err(error), Some(table)) if error.code == Code::Denied => Err(error.hint(connection.grant(table)?)),
         (result, _) => result.map(drop),
     }
 }
 
-/// The first and last range are open, so together they hold every key however skewed the sample was.
-fn key_ranges(key: &str, sample: &[Vec<String>], parts: u64) -> Vec<Vec<String>> {
-    let step = sample.len().div_ceil(parts as usize).max(1);
-    let bounds = || sample.iter().step_by(step).skip(1);
-    let starts = [None].into_iter().chain(bounds().map(|bound| Some(compare(key, ">=", bound))));
-    let ends = bounds().map(|bound| Some(compare(key, "<", bound))).chain([None]);
+/// The first and last range are open, so together they hold every key however the bounds lie.
+fn key_ranges(key: &SortKey, bounds: &[Vec<String>]) -> Vec<Vec<String>> {
+    let starts = [None].into_iter().chain(bounds.iter().map(|bound| Some(key.compare(">=", bound))));
+    let ends = bounds.iter().map(|bound| Some(key.compare("<", bound))).chain([None]);
     starts.zip(ends).map(|(start, end)| start.into_iter().chain(end).collect()).collect()
 }
 

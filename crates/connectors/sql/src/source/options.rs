@@ -18,11 +18,11 @@ pub enum ExtractMode {
     TimestampIncrementing,
 }
 
-/// Reads tables, views or queries from PostgreSQL, OushuDB or Greenplum.
+/// Reads tables, views or queries from MySQL, PostgreSQL, OushuDB or Greenplum.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct JdbcSourceOptions {
-    /// `jdbc:postgresql://host:port/database` or `jdbc:oushudb://...`. Also `base-url`.
+    /// `jdbc:mysql://host:port/database`, `jdbc:postgresql://...` or `jdbc:oushudb://...`. Also `base-url`.
     #[serde(alias = "base-url")]
     pub url: String,
     /// The login. Also `username`.
@@ -33,9 +33,9 @@ pub struct JdbcSourceOptions {
     /// Further parameters of the URL, such as `sslmode`.
     #[serde(default)]
     properties: IndexMap<String, String>,
-    /// `table`, `schema.table` or `database.schema.table`. With `query`, it only names the result.
+    /// `table`, `schema.table` or `database.schema.table`; in MySQL `database.table`. With `query`, it only names the result.
     table_path: Option<String>,
-    /// `table_path` is a regular expression for the whole of `schema.table` or `database.schema.table`. Default: false.
+    /// `table_path` is a regular expression for the whole of a qualified name. Default: false.
     use_regex: Option<bool>,
     /// A `SELECT` to read, with time macros. Its result has no key.
     query: Option<String>,

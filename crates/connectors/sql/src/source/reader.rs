@@ -9,8 +9,8 @@ use karez_core::{
 use serde::{Deserialize, Serialize};
 
 use super::connection::Pool;
-use super::relation::{Relation, column_list, compare};
-use super::{SourceConnection, TextRows};
+use super::relation::Relation;
+use super::{SortKey, SourceConnection, TextRows};
 
 /// Small enough to stay in the processor's cache while it is turned into columns.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -37,6 +37,7 @@ pub struct ScanReader {
     connection: Option<Box<dyn SourceConnection>>,
     name: String,
     schema: Schema,
+    prints_hex: bool,
     weight: u64,
     position: Position,
     rows: TextRows,
@@ -46,20 +47,22 @@ impl ScanReader {
     pub fn open(pool: Arc<Pool>, table: &SourceTable, split: &Split, position: Option<&str>) -> Result<Self> {
         let (relation, mut part): (Relation, Part) = (from_json(&table.detail)?, from_json(&split.detail)?);
         let position: Position = position.map(from_json).transpose()?.unwrap_or_default();
-        let (mut connection, key) = (pool.take()?, column_list(&table.schema, &table.schema.key));
+        let mut connection = pool.take()?;
+        let key = SortKey::new(connection.syntax(), &table.schema, &table.schema.key);
         if let Some((snapshot, source)) = part.snapshot.as_ref().zip(relation.table.as_ref()) {
             // A resumed load has outlived its snapshot, and its key ranges hold without it.
             if !connection.import_snapshot(snapshot, source)? && table.starts_over {
                 return Err(Error::new(Code::SourceChanged, "the snapshot in which it was being read is gone"));
             }
         }
-        part.conditions.extend((!position.key.is_empty()).then(|| compare(&key, ">", &position.key)));
+        part.conditions.extend((!position.key.is_empty()).then(|| key.compare(">", &position.key)));
         let columns: Vec<String> = table.schema.columns.iter().map(|column| connection.select(column)).collect();
-        let order = if table.starts_over { String::new() } else { format!(" ORDER BY {key}") };
+        let order = if table.starts_over { String::new() } else { format!(" ORDER BY {}", key.list()) };
         connection.start_scan(&(relation.select(&columns.join(", "), &part.conditions) + &order))?;
         let (name, schema) = (table.name.to_string(), table.schema.clone());
         Ok(Self {
             pool,
+            prints_hex: connection.syntax().prints_hex,
             connection: Some(connection),
             name,
             schema,
@@ -70,8 +73,7 @@ impl ScanReader {
     }
 
     fn cell(&self, row: usize, column: usize) -> Option<&[u8]> {
-        let range = self.rows.cells[row * self.schema.columns.len() + column].as_ref()?;
-        Some(&self.rows.data[range.start as usize..range.end as usize])
+        self.rows.cell(row * self.schema.columns.len() + column)
     }
 
     fn text(&self, row: usize, column: usize) -> Option<String> {
@@ -83,11 +85,25 @@ impl ScanReader {
         to_json(&fields.collect::<indexmap::IndexMap<_, _>>())
     }
 
+    /// MySQL's zero date is no date. Returns how many there were.
+    fn clear_zero_dates(&mut self) -> u64 {
+        let (width, mut cleared) = (self.schema.columns.len(), 0);
+        let dates = self.schema.columns.iter().enumerate().filter(|(_, column)| column.data_type.has_date());
+        let cells = self.rows.cells.len();
+        for index in dates.flat_map(|(column, _)| (column..cells).step_by(width)) {
+            if self.rows.cell(index).is_some_and(|cell| cell.starts_with(b"0000-00-00")) {
+                self.rows.cells[index] = None;
+                cleared += 1;
+            }
+        }
+        cleared
+    }
+
     fn batch(&self, count: usize) -> Result<(Batch, Vec<BadRow>)> {
         let (parser, mut columns, mut faults) = (Parser::default(), Vec::new(), Vec::new());
         for (index, column) in self.schema.columns.iter().enumerate() {
             let cells = (0..count).map(|row| self.cell(row, index));
-            let (array, misfits) = if column.data_type == DataType::Bytes {
+            let (array, misfits) = if self.prints_hex && column.data_type == DataType::Bytes {
                 let decoded = cells.map(|cell| cell.map(|text| hex::decode(&text[2..])).transpose());
                 let decoded: Vec<_> =
                     decoded.collect::<Result<_, _>>().map_err(|error| Error::internal(error.to_string()))?;
@@ -127,13 +143,11 @@ impl Reader for ScanReader {
         }
         let (count, bytes) = (self.rows.cells.len() / width, self.rows.data.len() as u64);
         let Some(last) = count.checked_sub(1) else { return Ok(None) };
+        let key = self.schema.key.iter().filter_map(|&column| self.text(last, column)).collect();
+        let zero_dates = self.clear_zero_dates();
         let (batch, bad_rows) = self.batch(count)?;
-        self.position = Position {
-            rows: self.position.rows + count as u64,
-            bytes: self.position.bytes + bytes,
-            key: self.schema.key.iter().filter_map(|&column| self.text(last, column)).collect(),
-        };
+        self.position = Position { rows: self.position.rows + count as u64, bytes: self.position.bytes + bytes, key };
         let (position, progress) = (to_json(&self.position), self.position.bytes.min(self.weight));
-        Ok(Some(Chunk { batch, bad_rows, empty_rows: 0, bytes, position, progress }))
+        Ok(Some(Chunk { batch, bad_rows, empty_rows: 0, zero_dates, bytes, position, progress }))
     }
 }

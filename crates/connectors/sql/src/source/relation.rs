@@ -6,9 +6,9 @@ use karez_core::text::TextFormat;
 use karez_core::{Code, DataType, Error, Op, Result, Schema, SourceTable, TableName, names, to_json};
 use serde::{Deserialize, Serialize};
 
-use super::SourceConnection;
 use super::options::TableOptions;
-use crate::{TableRef, literal, quote};
+use super::{Described, SourceConnection};
+use crate::TableRef;
 
 /// A source table's detail.
 #[derive(Serialize, Deserialize)]
@@ -30,18 +30,9 @@ impl Relation {
     }
 }
 
-pub fn column_list(schema: &Schema, columns: &[usize]) -> String {
-    columns.iter().map(|&index| quote(&schema.columns[index].name)).collect::<Vec<_>>().join(", ")
-}
-
-/// Compares columns with printed values, in the order of `ORDER BY`.
-pub fn compare(columns: &str, operator: &str, values: &[String]) -> String {
-    format!("({columns}) {operator} ({})", values.iter().map(|value| literal(value)).collect::<Vec<_>>().join(", "))
-}
-
 pub struct Finder<'a> {
     pub connection: &'a mut dyn SourceConnection,
-    pub database: String,
+    pub database: Option<String>,
     /// For a query that has no `table_path`.
     pub default_name: &'a str,
 }
@@ -72,7 +63,13 @@ impl Finder<'_> {
     }
 
     fn name_of(&self, table: &TableRef) -> TableName {
-        TableName { database: Some(self.database.clone()), schema: table.schema.clone(), table: table.name.clone() }
+        let mut parts = self.database.iter().chain(&table.schema).cloned();
+        TableName { database: parts.next(), schema: parts.next(), table: table.name.clone() }
+    }
+
+    /// The path without this database's name, if it starts with that.
+    fn within<'p>(&self, path: &'p str) -> Option<&'p str> {
+        path.strip_prefix(self.database.as_ref()?)?.strip_prefix('.')
     }
 
     fn matches(&mut self, pattern: &str) -> Result<Vec<TableRef>> {
@@ -83,11 +80,11 @@ impl Finder<'_> {
         let mut tables = self.connection.tables()?;
         tables.retain(|table| {
             let full = self.name_of(table).to_string();
-            !is_own(&table.name) && (regex.is_match(&full) || regex.is_match(&full[self.database.len() + 1..]))
+            !is_own(&table.name) && [&*full].into_iter().chain(self.within(&full)).any(|name| regex.is_match(name))
         });
         if tables.is_empty() {
-            return Err(Error::new(Code::Source, format!("no table of {} matches `{pattern}`", self.database))
-                .hint("a pattern must match the whole of schema.table"));
+            return Err(Error::new(Code::Source, format!("no table matches `{pattern}`"))
+                .hint("a pattern must match the whole of schema.table, or in MySQL of database.table"));
         }
         Ok(tables)
     }
@@ -95,28 +92,32 @@ impl Finder<'_> {
     /// Takes `table_path` as it is written, and else in lower case.
     fn named(&mut self, entry: &TableOptions) -> Result<SourceTable> {
         let path = entry.table_path.as_deref().unwrap_or_default();
-        let within = path.strip_prefix(&format!("{}.", self.database));
+        let within = self.within(path);
         for text in [path].into_iter().chain(within).flat_map(|text| [text.to_owned(), text.to_lowercase()]) {
             let (schema, name) = text.split_once('.').map_or((None, &*text), |(schema, name)| (Some(schema), name));
-            let unquoted = |part: &str| part.trim_matches('"').to_owned();
+            let unquoted = |part: &str| part.trim_matches(['"', '`']).to_owned();
             if let Some(table) = self.table(entry, &TableRef { schema: schema.map(unquoted), name: unquoted(name) })? {
                 return Ok(table);
             }
         }
         let known: Vec<String> = self.connection.tables()?.iter().map(TableRef::label).collect();
-        Err(Error::new(Code::Source, format!("the database {} has no table {path}", self.database))
+        Err(Error::new(Code::Source, format!("the source has no table {path}"))
             .hint(names::suggest(within.unwrap_or(path), known.iter().map(String::as_str))))
     }
 
     fn table(&mut self, entry: &TableOptions, wanted: &TableRef) -> Result<Option<SourceTable>> {
-        let Some((table, schema)) = self.connection.describe_table(wanted)? else { return Ok(None) };
-        source_table(entry, self.name_of(&table), schema, table.to_string(), Some(table)).map(Some)
+        let Some(Described { table, schema, ordered }) = self.connection.describe_table(wanted)? else {
+            return Ok(None);
+        };
+        let found =
+            source_table(entry, self.name_of(&table), schema, self.connection.syntax().table(&table), Some(table))?;
+        Ok(Some(SourceTable { starts_over: !ordered, ..found }))
     }
 
     fn query(&mut self, entry: &TableOptions, sql: &str) -> Result<SourceTable> {
         let name = entry.table_path.as_deref().map_or(TableName::bare(self.default_name), TableName::parse);
         let name = match name {
-            TableName { database: Some(first), schema: None, table } if first != self.database => {
+            TableName { database: Some(first), schema: None, table } if Some(&first) != self.database.as_ref() => {
                 self.name_of(&TableRef { schema: Some(first), name: table })
             }
             name => name,
@@ -148,7 +149,6 @@ fn source_table(
         let unfit = || Error::option(option, format!("{name}: `{option}` names \"{column}\", which is not {kind}"));
         fits(&schema.columns[index].data_type).then_some(index).ok_or_else(unfit)
     };
-    let is_time = |data_type: &T| matches!(data_type, T::Date | T::Timestamp { .. } | T::TimestampTz { .. });
     let is_number = |data_type: &T| {
         data_type.integer_range().is_some() || matches!(data_type, T::Decimal { .. } | T::Numeric { .. })
     };
@@ -158,20 +158,18 @@ fn source_table(
         from,
         condition: entry.condition().map(Into::into),
         timestamp: timestamp
-            .map(|column| cursor("timestamp_column", column, "a date or timestamp", is_time))
+            .map(|column| cursor("timestamp_column", column, "a date or timestamp", T::has_date))
             .transpose()?,
         incrementing: incrementing
             .map(|column| cursor("incrementing_column", column, "an exact number", is_number))
             .transpose()?,
     };
-    // A position is a key as it was printed, and an array is printed as JSON, which SQL does not read back.
-    let is_array = |&index: &usize| matches!(schema.columns[index].data_type, T::Array(_));
     Ok(SourceTable {
         id: 0,
         name,
         untyped: false,
         repeatable: false,
-        starts_over: schema.key.is_empty() || schema.key.iter().any(is_array),
+        starts_over: true,
         extract: entry.extract(),
         schema,
         ops: vec![Op::Insert],

@@ -6,9 +6,8 @@
 use karez_core::{Code, Error, PlanRequest, Remembered, Result, SourcePlan, SourceTable, from_json, to_json};
 use serde::{Deserialize, Serialize};
 
-use super::SourceConnection;
-use super::relation::{Relation, column_list, compare};
-use crate::literal;
+use super::relation::Relation;
+use super::{SortKey, SourceConnection};
 
 /// A stored format: see `LEDGER_FORMAT`. Values are as the server prints them.
 #[derive(Default, Serialize, Deserialize)]
@@ -17,7 +16,7 @@ struct Watermark {
     /// Every row up to here has been read.
     safe: Option<Vec<String>>,
     /// A higher number that is not safe yet, and when it was seen.
-    pending: Option<(Vec<String>, String)>,
+    pending: Option<(Vec<String>, i64)>,
 }
 
 pub struct Increment<'a> {
@@ -27,15 +26,16 @@ pub struct Increment<'a> {
     pub address: String,
 }
 
-impl Increment<'_> {
-    fn cursor(&self) -> Vec<usize> {
-        self.relation.timestamp.into_iter().chain(self.relation.incrementing).collect()
+impl<'a> Increment<'a> {
+    fn cursor(&self) -> SortKey<'a> {
+        let columns: Vec<usize> = self.relation.timestamp.into_iter().chain(self.relation.incrementing).collect();
+        SortKey::new(self.connection.syntax(), &self.table.schema, &columns)
     }
 
     /// The conditions that select this run's rows. The new watermark goes into the plan's memo.
     pub fn plan(&mut self, request: &PlanRequest, plan: &mut SourcePlan) -> Result<Vec<String>> {
         let (cursor, table) = (self.cursor(), self.table);
-        let (columns, first) = (column_list(&table.schema, &cursor), column_list(&table.schema, &cursor[..1]));
+        let (columns, nulls) = (cursor.list(), cursor.nulls());
         let place = self.relation.table.as_ref().map_or(table.name.to_string(), ToString::to_string);
         let key = format!("{place} at {}", self.address);
         let appends = request.appended.is_some();
@@ -46,8 +46,7 @@ impl Increment<'_> {
             return Err(Error::new(Code::State, message).hint("reload the table after `karez state reset`"));
         }
         let old = old.unwrap_or_default();
-        let nullable = cursor.iter().filter(|&&index| table.schema.columns[index].nullable);
-        let nulls: Vec<String> = nullable.map(|&index| column_list(&table.schema, &[index]) + " IS NULL").collect();
+
         if appends && !nulls.is_empty() && self.exists(nulls.join(" OR "))? {
             let message = format!("some rows have NULL in {columns}, and without a key they cannot be read again");
             return Err(Error::new(Code::Source, message).hint("fill in the column, or set `primary_keys` in the sink"));
@@ -60,17 +59,17 @@ impl Increment<'_> {
         if !appends {
             // Writing a row twice does no harm, so nothing is held back, and ties are read again.
             let operator = if self.relation.timestamp.is_some() { ">=" } else { ">" };
-            let past = |safe: Vec<String>| [vec![compare(&first, operator, &safe[..1])], nulls].concat().join(" OR ");
+            let past = |safe: Vec<String>| [vec![cursor.compare(operator, &safe[..1])], nulls].concat().join(" OR ");
             return Ok(old.safe.map(past).into_iter().collect());
         }
-        let settled = new.safe.as_ref().map_or("1 = 0".into(), |safe| compare(&columns, "<=", safe));
-        if self.exists(new.safe.as_ref().map_or("1 = 1".into(), |safe| compare(&columns, ">", safe)))? {
+        let settled = new.safe.as_ref().map_or("1 = 0".into(), |safe| cursor.compare("<=", safe));
+        if self.exists(new.safe.as_ref().map_or("1 = 1".into(), |safe| cursor.compare(">", safe)))? {
             plan.notices.push(format!(
                 "the newest rows of {} wait for a later run: the target has no key, and a transaction could still commit rows before them",
                 table.name
             ));
         }
-        Ok(old.safe.iter().map(|safe| compare(&columns, ">", safe)).chain([settled]).collect())
+        Ok(old.safe.iter().map(|safe| cursor.compare(">", safe)).chain([settled]).collect())
     }
 
     fn exists(&mut self, condition: String) -> Result<bool> {
@@ -79,10 +78,10 @@ impl Increment<'_> {
 
     /// The last cursor past `old` among the rows that meet the conditions.
     fn highest(&mut self, old: &Watermark, mut conditions: Vec<String>) -> Result<Option<Vec<String>>> {
-        let (schema, cursor) = (&self.table.schema, self.cursor());
-        let names: Vec<String> = cursor.iter().map(|&index| column_list(schema, &[index])).collect();
-        conditions.extend(names.iter().map(|name| format!("{name} IS NOT NULL")));
-        conditions.extend(old.safe.iter().map(|safe| compare(&names.join(", "), ">", safe)));
+        let cursor = self.cursor();
+        let names = cursor.names();
+        conditions.extend(cursor.nulls().iter().map(|is_null| format!("NOT ({is_null})")));
+        conditions.extend(old.safe.iter().map(|safe| cursor.compare(">", safe)));
         let select = self.relation.select(&names.join(", "), &conditions);
         Ok(self.connection.query(&format!("{select} ORDER BY {} DESC LIMIT 1", names.join(" DESC, ")))?.pop())
     }
@@ -91,8 +90,8 @@ impl Increment<'_> {
         let schema = &self.table.schema;
         let mut safe = None;
         if let Some(earliest) = self.connection.horizon()?.earliest {
-            let limit = self.connection.floor(&earliest, &schema.columns[column].data_type);
-            safe = self.highest(old, vec![format!("{} < {limit}", column_list(schema, &[column]))])?;
+            let limit = self.connection.floor(earliest, &schema.columns[column].data_type);
+            safe = self.highest(old, vec![format!("{} < {limit}", self.cursor().names()[0])])?;
         }
         Ok(Watermark { columns, safe: safe.or_else(|| old.safe.clone()), pending: None })
     }
@@ -102,7 +101,7 @@ impl Increment<'_> {
         let highest = self.highest(old, Vec::new())?;
         let horizon = self.connection.horizon()?;
         if let (None, Some(safe)) = (&highest, &old.safe)
-            && !self.exists(compare(&columns, "=", safe))?
+            && !self.exists(self.cursor().compare(">=", safe))?
         {
             notices.push(format!(
                 "{} no longer reaches its watermark {}; if its numbers began again, reload it after `karez state reset`",
@@ -110,11 +109,8 @@ impl Increment<'_> {
             ));
         }
         let (mut safe, mut pending) = (old.safe.clone(), old.pending.clone());
-        if let Some(((_, seen), earliest)) = pending.as_ref().zip(horizon.earliest) {
-            let passed = format!("SELECT 1 WHERE CAST({} AS timestamptz) < {}", literal(seen), literal(&earliest));
-            if !self.connection.query(&passed)?.is_empty() {
-                safe = pending.take().map(|(number, _)| number);
-            }
+        if let Some((number, _)) = pending.take_if(|(_, seen)| Some(*seen) < horizon.earliest) {
+            safe = Some(number);
         }
         if horizon.quiet {
             return Ok(Watermark { columns, safe: highest.or(safe), pending: None });

@@ -1,4 +1,4 @@
-//! TLS, with libpq's meanings of `sslmode`.
+//! TLS, with as much checking of the server as the URL asks for.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +10,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::ServerUrl;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Verify {
@@ -20,11 +21,11 @@ pub enum Verify {
 }
 
 pub struct Tls {
-    pub verify: Verify,
+    verify: Verify,
     /// Default: the system's.
-    pub roots: Option<PathBuf>,
-    pub certificate: Option<PathBuf>,
-    pub key: Option<PathBuf>,
+    roots: Option<PathBuf>,
+    certificate: Option<PathBuf>,
+    key: Option<PathBuf>,
 }
 
 fn bad_file(path: &Path, error: impl std::fmt::Display) -> Error {
@@ -37,7 +38,12 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
 }
 
 impl Tls {
-    pub fn connector(&self) -> Result<MakeRustlsConnect> {
+    pub fn new(verify: Verify, url: &ServerUrl) -> Self {
+        let path = |name| url.get(name).map(Into::into);
+        Self { verify, roots: path("sslrootcert"), certificate: path("sslcert"), key: path("sslkey") }
+    }
+
+    pub fn client_config(&self) -> Result<ClientConfig> {
         let trusted = match (&self.roots, self.verify) {
             (_, Verify::Nothing) => Vec::new(),
             (Some(path), _) => certificates(path)?,
@@ -51,14 +57,14 @@ impl Tls {
         let builder =
             ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().expect("ring has them");
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-        Ok(MakeRustlsConnect::new(match (&self.certificate, &self.key) {
+        Ok(match (&self.certificate, &self.key) {
             (None, None) => builder.with_no_client_auth(),
             (Some(certificate), Some(path)) => {
                 let key = PrivateKeyDer::from_pem_file(path).map_err(|error| bad_file(path, error))?;
                 builder.with_client_auth_cert(certificates(certificate)?, key).map_err(|error| bad_file(path, error))?
             }
             _ => return Err(Error::option("url", "`sslcert` and `sslkey` go together")),
-        }))
+        })
     }
 }
 

@@ -1,0 +1,148 @@
+//! The catalog, and scans.
+
+use karez_core::{Column, DataType, Result, Schema};
+use karez_sql::{Described, Horizon, Rows, SortKey, SourceConnection, Syntax, TableRef, TextRows};
+
+use crate::config::Config;
+use crate::types::{self, literal, quote};
+use crate::wire::{Wire, is_error};
+use crate::{horizon, login};
+
+const UNKNOWN_DATABASE: u16 = 1049;
+const UNKNOWN_TABLE: u16 = 1146;
+
+/// Whatever the server's defaults are, a scan must be whole, committed and as slow as the target needs.
+const SETTINGS: [&str; 3] = [
+    "SET NAMES utf8mb4",
+    "SET autocommit = 1, sql_select_limit = 18446744073709551615, net_write_timeout = 86400 \
+     /*!50708 , max_execution_time = 0 */ /*!80003 , information_schema_stats_expiry = 0 */",
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+];
+
+pub struct MysqlSource {
+    wire: Wire,
+    database: String,
+    /// The columns of the running scan.
+    width: usize,
+}
+
+impl MysqlSource {
+    pub fn open(config: &Config) -> Result<Self> {
+        let mut wire = login::connect(config).map_err(|mut error| {
+            error.hint.get_or_insert("check the host, port and database in `url`, and that the server runs".into());
+            error.context(format!("cannot connect to {}", config.address()))
+        })?;
+        SETTINGS.iter().try_for_each(|setting| wire.query(setting).map(drop))?;
+        Ok(Self { wire, database: config.url.database.clone(), width: 0 })
+    }
+
+    fn estimate(&mut self, table: &TableRef, column: &str) -> Result<u64> {
+        let [schema, name] =
+            [table.schema.as_deref().unwrap_or_default(), &table.name].map(|text| literal(text, &DataType::TEXT));
+        let sql = format!(
+            "SELECT {column} FROM information_schema.tables WHERE table_schema = {schema} AND table_name = {name}"
+        );
+        Ok(self.query(&sql)?.concat().first().and_then(|number| number.parse().ok()).unwrap_or(0))
+    }
+}
+
+impl SourceConnection for MysqlSource {
+    fn syntax(&self) -> Syntax {
+        types::SYNTAX
+    }
+
+    fn query(&mut self, sql: &str) -> Result<Rows> {
+        Ok(self.wire.query(sql)?.1)
+    }
+
+    fn tables(&mut self) -> Result<Vec<TableRef>> {
+        let rows = self.query(
+            "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' \
+             AND table_schema NOT IN ('mysql', 'sys', 'performance_schema') ORDER BY 1, 2",
+        )?;
+        Ok(rows.into_iter().map(|row| TableRef { schema: Some(row[0].clone()), name: row[1].clone() }).collect())
+    }
+
+    fn describe_table(&mut self, table: &TableRef) -> Result<Option<Described>> {
+        let schema = table.schema.clone().unwrap_or_else(|| self.database.clone());
+        if schema.is_empty() {
+            return Ok(None);
+        }
+        let table = TableRef { schema: Some(schema), name: table.name.clone() };
+        let from = types::SYNTAX.table(&table);
+        // `*` would leave out invisible columns.
+        let names: Vec<String> = match self.query(&format!("SHOW COLUMNS FROM {from}")) {
+            Err(error) if is_error(&error, UNKNOWN_TABLE) || is_error(&error, UNKNOWN_DATABASE) => return Ok(None),
+            listed => listed?.iter().map(|row| quote(&row[0])).collect(),
+        };
+        let (fields, _) = self.wire.query(&format!("SELECT {} FROM {from} LIMIT 0", names.join(", ")))?;
+        let parts = self.query(&format!("SHOW KEYS FROM {from} WHERE Key_name = 'PRIMARY'"))?;
+        let key: Option<Vec<usize>> =
+            parts.iter().map(|part| fields.iter().position(|field| field.name == part[4])).collect();
+        let (key, has_prefix) = (key.unwrap_or_default(), parts.iter().any(|part| !part[7].is_empty()));
+        let ordered =
+            !key.is_empty() && !has_prefix && key.iter().all(|&index| types::orders_as_printed(&fields[index]));
+        Ok(Some(Described {
+            table,
+            schema: Schema { columns: fields.iter().map(types::column).collect(), key },
+            ordered,
+        }))
+    }
+
+    fn describe_query(&mut self, sql: &str) -> Result<Vec<Column>> {
+        Ok(self.wire.query(&format!("{sql} LIMIT 0"))?.0.iter().map(types::column).collect())
+    }
+
+    fn grant(&mut self, table: &TableRef) -> Result<String> {
+        let user = self.query("SELECT CURRENT_USER()")?.concat().concat();
+        Ok(format!("GRANT SELECT ON {} TO {user}", types::SYNTAX.table(table)))
+    }
+
+    fn select(&self, column: &Column) -> String {
+        types::select(column)
+    }
+
+    fn size(&mut self, table: &TableRef) -> Result<u64> {
+        self.estimate(table, "data_length")
+    }
+
+    /// Steps through the index, so the parts are even however the keys are spread.
+    fn key_bounds(&mut self, table: &TableRef, key: &SortKey, _: u64, parts: u64) -> Result<Rows> {
+        let (step, list, from) =
+            ((self.estimate(table, "table_rows")? / parts).max(1), key.list(), types::SYNTAX.table(table));
+        let mut bounds = Rows::new();
+        for _ in 1..parts {
+            let filter = bounds.last().map(|last| format!("WHERE {}", key.compare(">=", last))).unwrap_or_default();
+            let next =
+                self.query(&format!("SELECT {list} FROM {from} {filter} ORDER BY {list} LIMIT {step}, 1"))?.pop();
+            let Some(next) = next else { break };
+            bounds.push(next);
+        }
+        Ok(bounds)
+    }
+
+    fn horizon(&mut self) -> Result<Horizon> {
+        horizon::read(self)
+    }
+
+    fn floor(&self, micros: i64, data_type: &DataType) -> String {
+        let seconds = micros / 1_000_000;
+        // Where clocks are about to go back, wall-clock times that have passed come again.
+        let time = format!("LEAST(FROM_UNIXTIME({seconds}), FROM_UNIXTIME({seconds} + 7200) - INTERVAL 2 HOUR)");
+        if *data_type == DataType::Date { format!("DATE({time})") } else { time }
+    }
+
+    fn start_scan(&mut self, sql: &str) -> Result<()> {
+        self.width = self.wire.start(sql)?.len();
+        Ok(())
+    }
+
+    fn fetch(&mut self, rows: &mut TextRows, max_cells: usize, max_bytes: usize) -> Result<bool> {
+        while rows.cells.len() < max_cells && rows.data.len() < max_bytes {
+            if !self.wire.add_row(rows, self.width)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
