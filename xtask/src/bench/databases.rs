@@ -77,8 +77,8 @@ impl Lab {
         let tables: Vec<String> = (0..SMALL_TABLES).map(|number| format!("many.t{number}")).collect();
         let fill = |table: &String| {
             format!(
-                "create table {table} (id int primary key, name text, amount numeric(12,2), at timestamp); \
-                 insert into {table} select i, md5(i::text), i * 1.5, now() from generate_series(1, 200) i"
+                "create table {table} (id bigint primary key, name text, amount numeric(15,2), at timestamp); \
+                 insert into {table} select i, md5(i::text), i, now() from generate_series(1, 200) i"
             )
         };
         let fresh = ["drop schema if exists many cascade", "create schema many"];

@@ -41,6 +41,7 @@ impl Config {
         let mode = url.get("sslmode").unwrap_or(default_mode).to_lowercase();
         let verify = match mode.as_str() {
             "disabled" => None,
+            "required" if url.get("sslrootcert").is_some() => Some(Verify::Chain),
             "preferred" | "required" => Some(Verify::Nothing),
             "verify_ca" => Some(Verify::Chain),
             "verify_identity" => Some(Verify::ChainAndName),

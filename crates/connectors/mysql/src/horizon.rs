@@ -21,7 +21,7 @@ pub fn read(source: &mut dyn SourceConnection) -> Result<Horizon> {
     if running[2] == "1" {
         return Err(Error::new(
             Code::Source,
-            "it cannot be read incrementally: a replica does not see its primary's open transactions",
+            "it cannot be read incrementally: the server is read-only, and a replica does not see its primary's open transactions",
         )
         .hint("read from the primary"));
     }
@@ -61,5 +61,5 @@ pub fn read(source: &mut dyn SourceConnection) -> Result<Horizon> {
             .hint("something reads information_schema.innodb_trx more than ten times a second"));
     };
     let earliest = (started - age.abs().max(statement_age) - MARGIN_SECONDS) * 1_000_000;
-    Ok(Horizon { now, earliest: Some(earliest), quiet: count == 0 })
+    Ok(Horizon { now, earliest: Some(earliest), quiet: count == 0, exact: false })
 }

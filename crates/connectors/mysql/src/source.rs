@@ -44,6 +44,33 @@ impl MysqlSource {
         );
         Ok(self.query(&sql)?.concat().first().and_then(|number| number.parse().ok()).unwrap_or(0))
     }
+
+    /// Cuts an integer's span evenly, which reads no rows. `None` where the optimizer finds the rows bunched.
+    fn even_bounds(&mut self, from: &str, key: &SortKey, rows: u64, parts: u64) -> Result<Option<Rows>> {
+        // An estimate can be twice too high, and is never above half of the table.
+        const MOST_SHARES: u64 = 3;
+        if key.first().data_type.integer_range().is_none() || parts <= 2 * MOST_SHARES {
+            return Ok(None);
+        }
+        let name = quote(&key.first().name);
+        let span = self.query(&format!("SELECT MIN({name}), MAX({name}) FROM {from}"))?.concat();
+        let [Ok(low), Ok(high)] = [0, 1].map(|end| span[end].parse::<i128>()) else { return Ok(None) };
+        let cuts: Vec<i128> =
+            (0..=parts.into()).map(|part| low + (high + 1 - low) * part / i128::from(parts)).collect();
+        for ends in cuts.windows(2) {
+            let range = format!("{name} >= {} AND {name} < {}", ends[0], ends[1]);
+            let (fields, plan) =
+                self.wire.query(&format!("EXPLAIN FORMAT=TRADITIONAL SELECT * FROM {from} WHERE {range}"))?;
+            let estimate = fields.iter().zip(plan.concat()).find(|(field, _)| field.name == "rows");
+            if estimate
+                .and_then(|(_, text)| text.parse::<u64>().ok())
+                .is_none_or(|found| found * parts > rows * MOST_SHARES)
+            {
+                return Ok(None);
+            }
+        }
+        Ok(Some(cuts[1..cuts.len() - 1].iter().map(|cut| vec![cut.to_string()]).collect()))
+    }
 }
 
 impl SourceConnection for MysqlSource {
@@ -55,12 +82,15 @@ impl SourceConnection for MysqlSource {
         Ok(self.wire.query(sql)?.1)
     }
 
-    fn tables(&mut self) -> Result<Vec<TableRef>> {
+    fn tables(&mut self) -> Result<Vec<(TableRef, Option<TableRef>)>> {
         let rows = self.query(
             "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' \
              AND table_schema NOT IN ('mysql', 'sys', 'performance_schema') ORDER BY 1, 2",
         )?;
-        Ok(rows.into_iter().map(|row| TableRef { schema: Some(row[0].clone()), name: row[1].clone() }).collect())
+        Ok(rows
+            .into_iter()
+            .map(|row| (TableRef { schema: Some(row[0].clone()), name: row[1].clone() }, None))
+            .collect())
     }
 
     fn describe_table(&mut self, table: &TableRef) -> Result<Option<Described>> {
@@ -106,11 +136,13 @@ impl SourceConnection for MysqlSource {
         self.estimate(table, "data_length")
     }
 
-    /// Steps through the index, so the parts are even however the keys are spread.
     fn key_bounds(&mut self, table: &TableRef, key: &SortKey, _: u64, parts: u64) -> Result<Rows> {
-        let (step, list, from) =
-            ((self.estimate(table, "table_rows")? / parts).max(1), key.list(), types::SYNTAX.table(table));
-        let mut bounds = Rows::new();
+        let (rows, list, from) = (self.estimate(table, "table_rows")?, key.list(), types::SYNTAX.table(table));
+        if let Some(bounds) = self.even_bounds(&from, key, rows, parts)? {
+            return Ok(bounds);
+        }
+        // Stepping through the index gives even parts however the keys are spread.
+        let (step, mut bounds) = ((rows / parts).max(1), Rows::new());
         for _ in 1..parts {
             let filter = bounds.last().map(|last| format!("WHERE {}", key.compare(">=", last))).unwrap_or_default();
             let next =

@@ -189,7 +189,10 @@ impl Target for SqlTarget {
     fn prepare(&mut self, plan: &TargetPlan, commit: &Commit) -> Result<()> {
         let recipe = Recipe::of(plan)?;
         let prepared = self.committing(commit, |connection, _| {
-            let statements = creation(connection, &recipe)?;
+            let mut statements = creation(connection, &recipe)?;
+            // The first commit of rows makes this one durable too, and without it nothing is lost.
+            statements
+                .extend(connection.dialect().lazy_commit.filter(|_| recipe.stages().next().is_some()).map(Into::into));
             connection.execute_all(&statements)
         });
         prepared.map_err(|error| Error::from(error).context(format!("cannot prepare {}", plan.name)))

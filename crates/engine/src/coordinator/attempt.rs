@@ -72,6 +72,13 @@ impl<'a, 'c> Attempt<'a, 'c> {
         };
         if coordinator.run.replace(run.clone()).is_none() {
             (coordinator.events)(Event::Started { job: name.into(), run: run.id.clone(), at: run.times.at, resumed });
+            if run.failed && !run.scheduled {
+                let message = format!(
+                    "this repeats the failed run of {}, and macros see that time; load the times since with --at",
+                    run.times.at
+                );
+                (coordinator.events)(Event::Notice { message });
+            }
         }
         Ok(Self { coordinator, name, job, run, targets, flows })
     }

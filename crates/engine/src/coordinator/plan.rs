@@ -245,7 +245,14 @@ impl Planner<'_> {
             return Err(Error::job(format!("the job would empty {} before it has read it", flow.table))
                 .hint("write to another table"));
         }
-        let remembers = target.schema.key.is_empty() && self.connected.target.ledger().is_some();
+        let remembers = (target.schema.key.is_empty() || target.appends) && self.connected.target.ledger().is_some();
+        let begins = extract == Extract::Increment && history.is_empty() && !facts.again;
+        if begins && target.appends && !target.replaces && facts.state.has_rows {
+            let message = format!("{} has rows, no key and no watermark, so it may get its rows twice", flow.table);
+            return Err(Error::new(Code::Target, message).hint(
+                "begin with `data_save_mode = DROP_DATA`, which clears it once, or append everything with --again",
+            ));
+        }
         let entries = TableEntries::of(&self.connected.entries, &flow.table);
         let forgetting = if facts.history_holds { Vec::new() } else { entries.forgetting() };
         let mut appended = if target.appends && !facts.again && !reload { entries.memo()? } else { Memo::new() };
@@ -270,6 +277,10 @@ impl Planner<'_> {
             let source = &job.sources[input.route.source];
             let plan = source.inner.plan(&input.table, &request).map_err(|error| source.blame(error))?;
             splits.extend(plan.splits.into_iter().map(|split| (index, split)));
+            if extract == Extract::Increment && plan.memo.keys().any(|key| memo.contains_key(key)) {
+                return Err(Error::job(format!("{} is read into {} twice", input.table.name, flow.table))
+                    .hint("join the two conditions with OR"));
+            }
             memo.extend(plan.memo);
             notices.extend(plan.notices);
         }

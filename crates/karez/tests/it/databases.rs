@@ -110,6 +110,8 @@ fn patterns_views_and_partitions_are_each_read_once() {
     pair.run(list, "").succeeds();
     assert_eq!(pair.bench.database.tables(), ["p", "parent", "v"]);
     assert_eq!(["\"销售\".a", "p", "parent", "v"].map(|table| pair.ids(table)), ["2", "3", "4 4", "13"]);
+    pair.run("table_path = \"public.(p1|child)\", use_regex = true", "").succeeds();
+    assert_eq!([pair.ids("p1"), pair.ids("child")], ["3", "4"]);
 }
 
 #[test]
@@ -136,13 +138,18 @@ fn one_job_mixes_the_six_ways_to_sync() {
 
 #[test]
 fn a_row_that_commits_late_is_read_once() {
-    for (mode, column) in
-        [("timestamp", "at"), ("timestamp", "coarse"), ("incrementing", "at"), ("timestamp_incrementing", "at")]
-    {
+    for (mode, column) in [
+        ("timestamp", "at"),
+        ("timestamp", "coarse"),
+        ("timestamp", "western"),
+        ("incrementing", "at"),
+        ("timestamp_incrementing", "at"),
+    ] {
         for key in ["id", ""] {
             let pair = Pair::postgres(
-                "CREATE TABLE t (id serial PRIMARY KEY, at timestamptz DEFAULT now(), coarse timestamp(0) DEFAULT now());
-                 INSERT INTO t VALUES (0, '2024-01-01', '2024-01-01')",
+                "CREATE TABLE t (id serial PRIMARY KEY, at timestamptz DEFAULT now(), coarse timestamp(0) DEFAULT now(),
+                     western timestamp DEFAULT (now() AT TIME ZONE 'UTC'));
+                 INSERT INTO t VALUES (0, '2024-01-01', '2024-01-01', '2024-01-01')",
             );
             let source =
                 format!("table_path = t, extract_mode = {mode}, timestamp_column = {column}, incrementing_column = id");
@@ -214,7 +221,35 @@ fn faults_are_named_before_a_row_moves() {
     refused(&format!("table_path = orders, user = {reader}"), 1, &["GRANT SELECT ON \"public\".\"orders\""]);
     pair.source.execute(&format!("GRANT SELECT ON orders TO {reader}"));
     refused(&format!("{numbered}, incrementing_column = id, user = {reader}"), 1, &["GRANT pg_read_all_stats"]);
+    pair.source.execute("ALTER TABLE orders ENABLE ROW LEVEL SECURITY");
+    refused(&format!("table_path = orders, user = {reader}"), 1, &["BYPASSRLS"]);
     assert_eq!(pair.bench.database.tables(), [""; 0]);
+}
+
+#[test]
+fn a_watermark_holds_only_for_the_reading_that_made_it() {
+    let pair = Pair::postgres(
+        "CREATE TABLE t (id int PRIMARY KEY, at date); INSERT INTO t VALUES (1, '2023-01-01'), (2, '2024-01-01')",
+    );
+    let source = |condition| {
+        format!("table_path = t, extract_mode = timestamp, timestamp_column = at, where_condition = \"{condition}\"")
+    };
+    let run = |source: &str, sink: &str| pair.bench.run(&pair.job(source, sink).env("job.name = same"));
+    run(&source("id = 2"), "").succeeds();
+    run(&source("id > 0"), "").succeeds();
+    assert_eq!(pair.ids("t"), "1 2");
+
+    let log = "table = log, primary_keys = []";
+    run("table_path = t", log).succeeds();
+    run(&source("id = 2"), log).exits(1, &["no key and no watermark"]);
+    run(&source("id = 2"), &format!("{log}, data_save_mode = DROP_DATA")).succeeds();
+    run(&source("id > 0"), log).exits(1, &["appended twice"]);
+
+    pair.bench.execute("CREATE TABLE called (id int, at date)");
+    run(&source("id > 0"), "query = \"INSERT INTO called VALUES (abs(?::int), ?)\"").exits(1, &["--again"]);
+    pair.bench.karez(&["run", "job.conf", "--again"]).succeeds();
+    pair.bench.karez(&["run", "job.conf"]).succeeds();
+    assert_eq!(pair.ids("called"), "1 2");
 }
 
 const DIGEST: &str = "SELECT count(*), sum(hashtext(t::text)) FROM t";

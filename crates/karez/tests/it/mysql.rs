@@ -133,13 +133,15 @@ fn a_killed_load_resumes_under_any_key() {
     let keys = [
         ("a bigint unsigned, b int", "IF(i % 2, 18446744073709551615 - i, i)"),
         ("a varchar(20) COLLATE utf8mb4_general_ci, b int", r"ELT(1 + i % 5, 'a', 'B', 'A', 'it''s \\', '中')"),
+        ("a int, b int", "i DIV 3 - 100"),
+        ("a bigint, b int", "IF(i < 10, 9223372036854775807, i)"),
         ("a enum('z', 'a'), b int", "1 + i % 2"),
     ];
     for (port, (columns, first)) in PORTS.into_iter().flat_map(|port| keys.map(|key| (port, key))) {
         let mut pair = Pair::new(port, &format!(
             "CREATE TABLE d (n int); INSERT INTO d VALUES (0), (1), (2), (3), (4), (5), (6), (7);
              CREATE TABLE t ({columns}, note text, PRIMARY KEY (a, b));
-             INSERT INTO t SELECT {first}, i, repeat(md5(i), 12) FROM (SELECT p.n + 8 * (q.n + 8 * (r.n + 8 * (s.n + 8 * u.n))) AS i FROM d p, d q, d r, d s, d u) x;
+             INSERT INTO t SELECT {first}, i, repeat(md5(i), 28) FROM (SELECT p.n + 8 * (q.n + 8 * (r.n + 8 * (s.n + 8 * u.n))) AS i FROM d p, d q, d r, d s, d u) x;
              ANALYZE TABLE t"
         ));
         let job = pair.job("", "primary_keys = []").env("parallelism = 2, checkpoint.interval = 20");
@@ -193,7 +195,7 @@ fn a_row_that_commits_late_is_read_once() {
             })
         };
         std::thread::sleep(Duration::from_millis(2100));
-        assert_eq!(run_all(), ["1 3", "1", "1 3", "", "1"]);
+        assert_eq!(run_all(), ["1 3", "", "1 3", "", ""]);
         late.rows("COMMIT");
         // Other tests' transactions may hold rows back for a few runs.
         assert!((0..20).any(|_| run_all() == ["1 2 3"; 5]), "{:?}", run_all());
@@ -223,9 +225,10 @@ fn logins_and_rights_are_told_apart() {
             run("properties { sslMode = REQUIRED }").exits(1, &["does not support TLS"]);
         }
         let wrong = run("password = hunter2");
-        wrong.exits(1, &["Access denied", "check `user` and `password`"]);
+        wrong.exits(1, &["MySQL error 1045", "check `user` and `password`"]);
         assert!(!wrong.text.contains("hunter2"));
         run("table_path = secret").exits(1, &["GRANT SELECT"]);
+        pair.bench.execute("DROP TABLE t");
         run("extract_mode = incrementing, incrementing_column = id").exits(1, &["GRANT PROCESS"]);
         pair.run("table_path = secrets", "").exits(1, &["has no table", "secret"]);
     }

@@ -21,7 +21,7 @@ pub fn read(source: &mut PgSource) -> Result<Horizon> {
     // Asked second, so that a transaction which is prepared in between is seen at least once.
     let prepared = source.query("SELECT 1 FROM pg_prepared_xacts WHERE database = current_database()")?;
     let known = untracked == 0 && prepared.is_empty();
-    Ok(Horizon { now, earliest: known.then_some(earliest), quiet: known && open == 0 })
+    Ok(Horizon { now, earliest: known.then_some(earliest), quiet: known && open == 0, exact: true })
 }
 
 /// The server hides other users' transactions in silence.

@@ -31,6 +31,11 @@ pub struct PgSource {
 /// The connection's errors speak of a target.
 fn of_source(error: impl Into<Error>) -> Error {
     let error = error.into();
+    if error.code == Code::Denied && error.message.contains("row-level security") {
+        return error.hint(
+            "a policy would hide rows in silence; ALTER ROLE the user BYPASSRLS, and select with `where_condition`",
+        );
+    }
     if error.code == Code::Target { Error { code: Code::Source, ..error } } else { error }
 }
 
@@ -56,6 +61,7 @@ impl PgSource {
             ((8, 4), "IntervalStyle = iso_8601"),
             ((9, 0), "extra_float_digits = 3"),
             ((9, 0), "bytea_output = hex"),
+            ((9, 5), "row_security = off"),
             ((9, 6), "idle_in_transaction_session_timeout = 0"),
         ];
         let known = settings.iter().filter(|(since, _)| server.version >= *since);
@@ -101,14 +107,15 @@ impl SourceConnection for PgSource {
         self.connection.query(sql).map_err(of_source)
     }
 
-    /// A partition's or child's rows are read through its parent.
-    fn tables(&mut self) -> Result<Vec<TableRef>> {
+    fn tables(&mut self) -> Result<Vec<(TableRef, Option<TableRef>)>> {
         let rows = self.query(
-            "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace \
-             WHERE relkind IN ('r', 'p') AND nspname !~ '^(pg_|(information_schema|gp_toolkit|hawq_toolkit)$)' \
-             AND c.oid NOT IN (SELECT inhrelid FROM pg_inherits) ORDER BY 1, 2",
+            "SELECT n.nspname, c.relname, pn.nspname, p.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
+             LEFT JOIN pg_inherits ON inhrelid = c.oid LEFT JOIN pg_class p ON p.oid = inhparent \
+             LEFT JOIN pg_namespace pn ON pn.oid = p.relnamespace \
+             WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^(pg_|(information_schema|gp_toolkit|hawq_toolkit)$)' ORDER BY 1, 2",
         )?;
-        Ok(rows.into_iter().map(|row| TableRef { schema: Some(row[0].clone()), name: row[1].clone() }).collect())
+        let table = |parts: &[String]| TableRef { schema: Some(parts[0].clone()), name: parts[1].clone() };
+        Ok(rows.iter().map(|row| (table(row), (!row[3].is_empty()).then(|| table(&row[2..])))).collect())
     }
 
     fn describe_table(&mut self, table: &TableRef) -> Result<Option<Described>> {

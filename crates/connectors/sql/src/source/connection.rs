@@ -25,6 +25,8 @@ pub struct Horizon {
     pub earliest: Option<i64>,
     /// No transaction is open.
     pub quiet: bool,
+    /// A transaction's start is never later than a time that it reads from the clock.
+    pub exact: bool,
 }
 
 /// Cells as the server prints them, row after row.
@@ -54,8 +56,8 @@ pub trait SourceConnection: Send {
 
     fn query(&mut self, sql: &str) -> Result<Rows>;
 
-    /// The tables that a pattern may match.
-    fn tables(&mut self) -> Result<Vec<TableRef>>;
+    /// The tables that a pattern may match, each with a table whose reads include its rows, if there is one.
+    fn tables(&mut self) -> Result<Vec<(TableRef, Option<TableRef>)>>;
 
     /// Without a schema it looks where a statement would.
     fn describe_table(&mut self, table: &TableRef) -> Result<Option<Described>>;

@@ -105,7 +105,9 @@ impl JdbcSource {
 /// Finds a missing right or a bad condition before a row moves.
 fn probe(connection: &mut dyn SourceConnection, relation: &Relation) -> Result<()> {
     match (connection.query(&format!("{} LIMIT 0", relation.select("*", &[]))), &relation.table) {
-        (Err(error), Some(table)) if error.code == Code::Denied => Err(error.hint(connection.grant(table)?)),
+        (Err(error), Some(table)) if error.code == Code::Denied && error.hint.is_none() => {
+            Err(error.hint(connection.grant(table)?))
+        }
         (result, _) => result.map(drop),
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the tables that a job's entries stand for.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use karez_core::text::TextFormat;
 use karez_core::{Code, DataType, Error, Op, Result, Schema, SourceTable, TableName, names, to_json};
@@ -75,13 +75,20 @@ impl Finder<'_> {
     fn matches(&mut self, pattern: &str) -> Result<Vec<TableRef>> {
         let regex = regex::Regex::new(&format!("^(?:{pattern})$"))
             .map_err(|error| Error::option("table_path", format!("bad pattern: {error}")))?;
+        let all = self.connection.tables()?;
         let is_own =
             |name: &str| name.starts_with("_karez_") || ["karez_ledger", "karez_rejected_rows"].contains(&name);
-        let mut tables = self.connection.tables()?;
-        tables.retain(|table| {
+        let is_match = |table: &TableRef| {
             let full = self.name_of(table).to_string();
             !is_own(&table.name) && [&*full].into_iter().chain(self.within(&full)).any(|name| regex.is_match(name))
-        });
+        };
+        // A partition's rows are read through an ancestor that matches.
+        let parents: HashMap<String, &TableRef> =
+            all.iter().filter_map(|(table, parent)| Some((table.label(), parent.as_ref()?))).collect();
+        let parent = |table: &TableRef| parents.get(&table.label()).copied();
+        let is_covered = |table: &TableRef| std::iter::successors(parent(table), |table| parent(table)).any(is_match);
+        let matching = all.iter().map(|(table, _)| table).filter(|table| is_match(table) && !is_covered(table));
+        let tables: Vec<TableRef> = matching.cloned().collect();
         if tables.is_empty() {
             return Err(Error::new(Code::Source, format!("no table matches `{pattern}`"))
                 .hint("a pattern must match the whole of schema.table, or in MySQL of database.table"));
@@ -100,7 +107,7 @@ impl Finder<'_> {
                 return Ok(table);
             }
         }
-        let known: Vec<String> = self.connection.tables()?.iter().map(TableRef::label).collect();
+        let known: Vec<String> = self.connection.tables()?.iter().map(|(table, _)| table.label()).collect();
         Err(Error::new(Code::Source, format!("the source has no table {path}"))
             .hint(names::suggest(within.unwrap_or(path), known.iter().map(String::as_str))))
     }

@@ -39,6 +39,10 @@ impl<'a> SortKey<'a> {
         self.columns.iter().map(|column| (self.syntax.quote)(&column.name)).collect()
     }
 
+    pub fn first(&self) -> &Column {
+        self.columns[0]
+    }
+
     pub fn list(&self) -> String {
         self.names().join(", ")
     }

@@ -1,21 +1,25 @@
 //! Incremental reads. The watermark stays behind every transaction that may still commit a row below it.
 //!
-//! A timestamp is safe if it lies before the start of the oldest open transaction. A number tells no time, so the
-//! highest one is noted with the time at which it was seen, and is safe once all transactions of that time have ended.
+//! The highest value is noted with the time at which it was seen, and is safe once all transactions of that time have
+//! ended. A timestamp must also lie before the start of the oldest open transaction. That alone is enough for an
+//! instant, where starts are known exactly; a wall-clock time may have been written in any zone.
 
-use karez_core::{Code, Error, PlanRequest, Remembered, Result, SourcePlan, SourceTable, from_json, to_json};
+use karez_core::{
+    Code, DataType, Error, PlanRequest, Remembered, Result, SourcePlan, SourceTable, digest, from_json, to_json,
+};
 use serde::{Deserialize, Serialize};
 
 use super::relation::Relation;
 use super::{SortKey, SourceConnection};
 
 /// A stored format: see `LEDGER_FORMAT`. Values are as the server prints them.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Watermark {
-    columns: String,
+    /// A digest of the columns, query and condition for which it holds.
+    reading: String,
     /// Every row up to here has been read.
     safe: Option<Vec<String>>,
-    /// A higher number that is not safe yet, and when it was seen.
+    /// A higher value that is not safe yet, and when it was seen.
     pending: Option<(Vec<String>, i64)>,
 }
 
@@ -40,21 +44,19 @@ impl<'a> Increment<'a> {
         let key = format!("{place} at {}", self.address);
         let appends = request.appended.is_some();
         let known = request.history.get(&key).map(|known| from_json::<Watermark>(&known.value)).transpose()?;
-        let old = known.filter(|known| known.columns == columns);
+        let reading = digest(&self.relation.select(&columns, &[]));
+        let old = known.filter(|known| known.reading == reading);
         if appends && old.is_none() && request.history.keys().any(|key| key.starts_with(&format!("{place} at "))) {
-            let message = "it was read from another address or by other columns, so its rows would be appended twice";
+            let message = "it was read from another address, or with another cursor, query or condition, so its rows would be appended twice";
             return Err(Error::new(Code::State, message).hint("reload the table after `karez state reset`"));
         }
-        let old = old.unwrap_or_default();
+        let old = old.unwrap_or(Watermark { reading, safe: None, pending: None });
 
         if appends && !nulls.is_empty() && self.exists(nulls.join(" OR "))? {
             let message = format!("some rows have NULL in {columns}, and without a key they cannot be read again");
             return Err(Error::new(Code::Source, message).hint("fill in the column, or set `primary_keys` in the sink"));
         }
-        let new = match self.relation.timestamp {
-            Some(column) => self.by_time(&old, columns.clone(), column)?,
-            None => self.by_number(&old, columns.clone(), &mut plan.notices)?,
-        };
+        let new = self.advance(&old, &mut plan.notices)?;
         plan.memo.insert(key, Remembered { value: to_json(&new), had_rejects: false });
         if !appends {
             // Writing a row twice does no harm, so nothing is held back, and ties are read again.
@@ -86,38 +88,36 @@ impl<'a> Increment<'a> {
         Ok(self.connection.query(&format!("{select} ORDER BY {} DESC LIMIT 1", names.join(" DESC, ")))?.pop())
     }
 
-    fn by_time(&mut self, old: &Watermark, columns: String, column: usize) -> Result<Watermark> {
-        let schema = &self.table.schema;
-        let mut safe = None;
-        if let Some(earliest) = self.connection.horizon()?.earliest {
-            let limit = self.connection.floor(earliest, &schema.columns[column].data_type);
-            safe = self.highest(old, vec![format!("{} < {limit}", self.cursor().names()[0])])?;
-        }
-        Ok(Watermark { columns, safe: safe.or_else(|| old.safe.clone()), pending: None })
-    }
-
-    fn by_number(&mut self, old: &Watermark, columns: String, notices: &mut Vec<String>) -> Result<Watermark> {
-        // In this order: whoever holds a lower number than the highest began before the horizon is taken.
-        let highest = self.highest(old, Vec::new())?;
-        let horizon = self.connection.horizon()?;
-        if let (None, Some(safe)) = (&highest, &old.safe)
-            && !self.exists(self.cursor().compare(">=", safe))?
+    fn advance(&mut self, old: &Watermark, notices: &mut Vec<String>) -> Result<Watermark> {
+        // In this order: whoever holds a lower value than the highest began before the horizon is taken.
+        let mut highest = self.highest(old, Vec::new())?;
+        let (horizon, cursor) = (self.connection.horizon()?, self.cursor());
+        let time_type = self.relation.timestamp.map(|column| &self.table.schema.columns[column].data_type);
+        if let (None, None, Some(safe)) = (time_type, &highest, &old.safe)
+            && !self.exists(cursor.compare(">=", safe))?
         {
             notices.push(format!(
                 "{} no longer reaches its watermark {}; if its numbers began again, reload it after `karez state reset`",
                 self.table.name, safe[0]
             ));
         }
+        if let Some(data_type) = time_type {
+            let bounds = highest.take().zip(horizon.earliest).map(|(top, earliest)| {
+                let limit = self.connection.floor(earliest, data_type);
+                vec![cursor.compare("<=", &top), format!("{} < {limit}", cursor.names()[0])]
+            });
+            highest = bounds.map(|bounds| self.highest(old, bounds)).transpose()?.flatten();
+        }
         let (mut safe, mut pending) = (old.safe.clone(), old.pending.clone());
         if let Some((number, _)) = pending.take_if(|(_, seen)| Some(*seen) < horizon.earliest) {
             safe = Some(number);
         }
-        if horizon.quiet {
-            return Ok(Watermark { columns, safe: highest.or(safe), pending: None });
+        if horizon.quiet || (horizon.exact && matches!(time_type, Some(DataType::TimestampTz { .. }))) {
+            return Ok(Watermark { reading: old.reading.clone(), safe: highest.or(safe), pending: None });
         }
-        // The older of two pending numbers is kept, or transactions that always overlap would hold the mark for ever.
+        // The older of two pending values is kept, or transactions that always overlap would hold the mark for ever.
         let pending =
             pending.or(highest.filter(|number| Some(number) != safe.as_ref()).map(|number| (number, horizon.now)));
-        Ok(Watermark { columns, safe, pending })
+        Ok(Watermark { reading: old.reading.clone(), safe, pending })
     }
 }
