@@ -1,7 +1,7 @@
 //! The catalog, and scans.
 
 use karez_core::{Column, DataType, Result, Schema};
-use karez_sql::{Described, Horizon, Rows, SortKey, SourceConnection, Syntax, TableRef, TextRows};
+use karez_sql::{Decoder, Described, Horizon, RawRows, Rows, SortKey, SourceConnection, Syntax, TableRef};
 
 use crate::config::Config;
 use crate::types::{self, literal, quote};
@@ -164,12 +164,12 @@ impl SourceConnection for MysqlSource {
         if *data_type == DataType::Date { format!("DATE({time})") } else { time }
     }
 
-    fn start_scan(&mut self, sql: &str) -> Result<()> {
+    fn start_scan(&mut self, sql: &str, _: &Schema) -> Result<Option<Decoder>> {
         self.width = self.wire.start(sql)?.len();
-        Ok(())
+        Ok(None)
     }
 
-    fn fetch(&mut self, rows: &mut TextRows, max_cells: usize, max_bytes: usize) -> Result<bool> {
+    fn fetch(&mut self, rows: &mut RawRows, max_cells: usize, max_bytes: usize) -> Result<bool> {
         while rows.cells.len() < max_cells && rows.data.len() < max_bytes {
             if !self.wire.add_row(rows, self.width)? {
                 return Ok(false);

@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read, Write};
 
 use karez_core::{Code, Error, Result};
-use karez_sql::{Rows, TextRows};
+use karez_sql::{RawRows, Rows};
 
 pub const OK: u8 = 0;
 const END: u8 = 0xfe;
@@ -164,7 +164,7 @@ impl Wire {
     }
 
     /// False at the end of the rows.
-    pub fn add_row(&mut self, rows: &mut TextRows, width: usize) -> Result<bool> {
+    pub fn add_row(&mut self, rows: &mut RawRows, width: usize) -> Result<bool> {
         let start = rows.data.len();
         self.receive_into(&mut rows.data)?;
         if rows.data[start] == END && rows.data.len() - start < 9 {
@@ -182,7 +182,7 @@ impl Wire {
     }
 
     pub fn query(&mut self, sql: &str) -> Result<(Vec<Field>, Rows)> {
-        let (fields, mut rows) = (self.start(sql)?, TextRows::default());
+        let (fields, mut rows) = (self.start(sql)?, RawRows::default());
         while !fields.is_empty() && self.add_row(&mut rows, fields.len())? {}
         let text = |index| String::from_utf8_lossy(rows.cell(index).unwrap_or_default()).into_owned();
         let cells: Vec<String> = (0..rows.cells.len()).map(text).collect();

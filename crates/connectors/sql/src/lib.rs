@@ -27,7 +27,8 @@ pub use login::{Login, ServerUrl};
 pub use options::{DialectName, JdbcSinkOptions};
 pub use query::Statement;
 pub use source::{
-    Described, Horizon, JdbcSource, JdbcSourceOptions, SortKey, SourceConnection, SourceDatabase, Syntax, TextRows,
+    Cells, Decoder, Described, Horizon, JdbcSource, JdbcSourceOptions, RawRows, SortKey, SourceConnection,
+    SourceDatabase, Syntax,
 };
 pub use tls::{Tls, Verify};
 

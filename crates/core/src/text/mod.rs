@@ -15,7 +15,7 @@ pub use nested::MAX_JSON_DEPTH;
 pub use number::Digits;
 pub use pattern::to_strftime;
 use serde::{Deserialize, Serialize};
-pub use temporal::{MICROS_PER_DAY, time_zone};
+pub use temporal::{DAYS, MICROS_PER_DAY, beyond_range, time_zone};
 pub use write::{to_string, write, write_json, write_json_string};
 
 use crate::{DataType, Error, Result, Value, names};

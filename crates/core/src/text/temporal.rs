@@ -14,6 +14,8 @@ const MICROS_PER_SECOND: i64 = 1_000_000;
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 /// 0001-01-01.
 const FIRST_DAY: i64 = -719_162;
+/// The years 1 to 9999, in days since 1970.
+pub const DAYS: std::ops::Range<i64> = FIRST_DAY..2_932_897;
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// Spellings with the month's name, which no order of day and month can make ambiguous.
@@ -317,12 +319,10 @@ impl Parser {
     }
 }
 
-fn beyond_range() -> Misfit {
+pub fn beyond_range() -> Misfit {
     Misfit::new("is out of range: years run from 1 to 9999")
 }
 
 fn in_range(micros: i64) -> Fitted<i64> {
-    const YEAR_1: i64 = FIRST_DAY * MICROS_PER_DAY;
-    const YEAR_10000: i64 = 2_932_897 * MICROS_PER_DAY;
-    if (YEAR_1..YEAR_10000).contains(&micros) { Ok(micros) } else { Err(beyond_range()) }
+    if DAYS.contains(&micros.div_euclid(MICROS_PER_DAY)) { Ok(micros) } else { Err(beyond_range()) }
 }

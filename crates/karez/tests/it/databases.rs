@@ -76,6 +76,21 @@ fn every_type_arrives_unchanged() {
     }
 }
 
+/// Results of these types alone are read in binary.
+#[test]
+fn the_commonest_types_arrive_unchanged() {
+    let pair = Pair::postgres(&format!(
+        "{EVERY_TYPE}; CREATE VIEW plain AS SELECT id, s, l, d, p, c, v, x, day, ts, at FROM t;
+         CREATE TABLE sums (id int, a numeric(32,0), b numeric(32,13), c numeric(32,32), d numeric(9,3));
+         INSERT INTO sums SELECT i, n * 10::numeric ^ (i % 32), n * 10::numeric ^ (i % 32 - 13), n * 10::numeric ^ (-i % 32), n * 10000
+         FROM (SELECT i, left('0.' || translate(md5(i::text), 'abcdef', '000090'), 2 + i % 33)::numeric(33,32) * (i % 3 - 1) AS n
+               FROM generate_series(1, 3000) i) numbers"
+    ));
+    pair.run("table_list = [{ table_path = plain }, { table_path = sums }]", "").succeeds();
+    pair.assert_same("SELECT * FROM plain ORDER BY id");
+    pair.assert_same("SELECT * FROM sums ORDER BY id");
+}
+
 #[test]
 fn a_bare_numeric_keeps_its_digits_in_every_target() {
     for target in Server::all() {
@@ -91,7 +106,13 @@ fn a_bare_numeric_keeps_its_digits_in_every_target() {
 
 #[test]
 fn a_value_that_would_change_is_a_bad_row() {
-    for value in ["'[0:1]={1,2}'::int[]", "'{{1},{2}}'::int[]", "date '0044-03-15 BC'", "time '24:00'"] {
+    for value in [
+        "'[0:1]={1,2}'::int[]",
+        "'{{1},{2}}'::int[]",
+        "date '0044-03-15 BC'",
+        "timestamp '10000-01-01'",
+        "time '24:00'",
+    ] {
         let pair = Pair::postgres(&format!("CREATE TABLE t AS SELECT {value} AS v"));
         pair.run("table_path = t", "").exits(1, &["public.t", "casts the column to text"]);
     }
@@ -270,15 +291,7 @@ fn a_killed_load_resumes_by_key_and_else_starts_over() {
         ("", ""),
     ] {
         let pair = large(key);
-        let job = pair.job("table_path = t", sink).env("parallelism = 2, checkpoint.interval = 20");
-        pair.bench.define(&job.env("read_limit.rows_per_second = 20000"));
-        for _ in 0..3 {
-            let mut running = pair.bench.start(&["run", "job.conf", "--json"]);
-            running.await_event("committed");
-            drop(running.kill());
-        }
-        let last = pair.bench.run(&job);
-        last.succeeds();
+        let last = pair.bench.run_through_kills(&pair.job("table_path = t", sink));
         assert_eq!(last.text.contains("starts over"), key.is_empty(), "{}", last.text);
         pair.assert_same(DIGEST);
     }

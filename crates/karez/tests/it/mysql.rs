@@ -144,15 +144,7 @@ fn a_killed_load_resumes_under_any_key() {
              INSERT INTO t SELECT {first}, i, repeat(md5(i), 28) FROM (SELECT p.n + 8 * (q.n + 8 * (r.n + 8 * (s.n + 8 * u.n))) AS i FROM d p, d q, d r, d s, d u) x;
              ANALYZE TABLE t"
         ));
-        let job = pair.job("", "primary_keys = []").env("parallelism = 2, checkpoint.interval = 20");
-        pair.bench.define(&job.env("read_limit.rows_per_second = 20000"));
-        for _ in 0..3 {
-            let mut running = pair.bench.start(&["run", "job.conf", "--json"]);
-            running.await_event("committed");
-            drop(running.kill());
-        }
-        let last = pair.bench.run(&job);
-        last.succeeds();
+        let last = pair.bench.run_through_kills(&pair.job("", "primary_keys = []"));
         assert_eq!(last.text.contains("starts over"), columns.contains("enum"), "{}", last.text);
         let all = "SELECT a, b FROM t ORDER BY b";
         assert!(

@@ -7,9 +7,9 @@ pub const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 pub const TRAILER: &[u8] = b"\xff\xff";
 
 /// PostgreSQL counts from 2000.
-const EPOCH_DAYS: i64 = 10_957;
-const NEGATIVE: u16 = 0x4000;
-const NAN: u16 = 0xc000;
+pub const EPOCH_DAYS: i64 = 10_957;
+pub const NEGATIVE: u16 = 0x4000;
+pub const NAN: u16 = 0xc000;
 const JSONB_VERSION: u8 = 1;
 
 #[derive(Clone, Copy)]

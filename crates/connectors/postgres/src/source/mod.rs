@@ -1,15 +1,16 @@
 //! Reading: the catalog, snapshots, and scans by COPY.
 
-mod copy;
+mod binary;
 mod horizon;
+mod text;
 
 use std::pin::Pin;
 
 use futures_util::TryStreamExt;
 use karez_core::{Code, Column, DataType, Error, Result, Schema};
 use karez_sql::{
-    Connection, Described, Horizon, Rows, SortKey, SourceConnection, SqlError, Syntax, TableRef, TextRows, literal,
-    quote,
+    Connection, Decoder, Described, Horizon, RawRows, Rows, SortKey, SourceConnection, SqlError, Syntax, TableRef,
+    literal, quote,
 };
 use tokio_postgres::CopyOutStream;
 
@@ -25,6 +26,7 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY";
 pub struct PgSource {
     scan: Option<Pin<Box<CopyOutStream>>>,
     connection: PgConnection,
+    scan_is_binary: bool,
     in_transaction: bool,
 }
 
@@ -51,7 +53,7 @@ impl PgSource {
     pub fn open(config: &Config) -> Result<Self> {
         let connection = PgConnection::open(config, SessionName::fixed(APPLICATION_NAME)).map_err(of_source)?;
         let server = connection.server;
-        let mut source = Self { scan: None, connection, in_transaction: false };
+        let mut source = Self { scan: None, connection, scan_is_binary: false, in_transaction: false };
         // Values must be printed whole and in one way, whatever the server's defaults are.
         let settings = [
             ((8, 0), "DateStyle = ISO"),
@@ -244,23 +246,30 @@ impl SourceConnection for PgSource {
         format!("least({time}::timestamp, ({time} + interval '2 hours')::timestamp - interval '2 hours')")
     }
 
-    fn start_scan(&mut self, sql: &str) -> Result<()> {
+    fn start_scan(&mut self, sql: &str, schema: &Schema) -> Result<Option<Decoder>> {
         let PgConnection { client, runtime, .. } = &self.connection;
-        let scan = runtime.block_on(client.copy_out(&format!("COPY ({sql}) TO STDOUT"))).map_err(failed)?;
-        self.scan = Some(Box::pin(scan));
-        Ok(())
+        // Before version 10, timestamps may be floats.
+        self.scan_is_binary = self.is_postgres(10, 0)
+            && binary::suits(schema, runtime.block_on(client.prepare(sql)).map_err(failed)?.columns());
+        let copy = format!("COPY ({sql}) TO STDOUT{}", if self.scan_is_binary { " (FORMAT binary)" } else { "" });
+        self.scan = Some(Box::pin(runtime.block_on(client.copy_out(&copy)).map_err(failed)?));
+        Ok(self.scan_is_binary.then_some(binary::DECODER))
     }
 
-    fn fetch(&mut self, rows: &mut TextRows, max_cells: usize, max_bytes: usize) -> Result<bool> {
+    fn fetch(&mut self, rows: &mut RawRows, max_cells: usize, max_bytes: usize) -> Result<bool> {
         let Some(scan) = &mut self.scan else { return Ok(false) };
         let fill = async {
             while rows.cells.len() < max_cells && rows.data.len() < max_bytes {
-                let Some(message) = scan.try_next().await? else { return Ok(false) };
-                copy::add_rows(rows, &message);
+                let Some(message) = scan.try_next().await.map_err(failed)? else { return Ok(false) };
+                if self.scan_is_binary {
+                    binary::add_row(rows, &message)?;
+                } else {
+                    text::add_rows(rows, &message);
+                }
             }
-            Ok(true)
+            Ok::<_, Error>(true)
         };
-        let more = self.connection.runtime.block_on(fill).map_err(failed)?;
+        let more = self.connection.runtime.block_on(fill)?;
         if !more {
             self.scan = None;
             if std::mem::take(&mut self.in_transaction) {

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use karez_core::{Column, DataType, Result, Schema};
+use karez_core::text::Misfits;
+use karez_core::{ArrayRef, Column, DataType, Result, Schema};
 
 use super::{SortKey, Syntax};
 use crate::{Rows, TableRef};
@@ -29,15 +30,42 @@ pub struct Horizon {
     pub exact: bool,
 }
 
-/// Cells as the server prints them, row after row.
+/// Cells as the server sends them, row after row.
 #[derive(Default)]
-pub struct TextRows {
+pub struct RawRows {
     pub data: Vec<u8>,
     /// `None` is NULL.
     pub cells: Vec<Option<Range<u32>>>,
 }
 
-impl TextRows {
+/// One column of [`RawRows`].
+#[derive(Clone, Copy)]
+pub struct Cells<'a> {
+    rows: &'a RawRows,
+    column: usize,
+    width: usize,
+}
+
+impl<'a> Cells<'a> {
+    #[inline]
+    pub fn iter(self) -> impl ExactSizeIterator<Item = Option<&'a [u8]>> {
+        (0..self.rows.cells.len() / self.width).map(move |row| self.rows.cell(row * self.width + self.column))
+    }
+}
+
+/// Reads cells that are in a binary form of the database's own, and not text.
+#[derive(Clone, Copy)]
+pub struct Decoder {
+    pub column: fn(&DataType, Cells) -> (ArrayRef, Misfits),
+    /// For a position, or a bad row's record.
+    pub print: fn(&DataType, &[u8]) -> String,
+}
+
+impl RawRows {
+    pub fn column(&self, column: usize, width: usize) -> Cells<'_> {
+        Cells { rows: self, column, width }
+    }
+
     #[inline]
     pub fn cell(&self, index: usize) -> Option<&[u8]> {
         self.cells[index].as_ref().map(|range| &self.data[range.start as usize..range.end as usize])
@@ -67,7 +95,7 @@ pub trait SourceConnection: Send {
     /// The statement that lets this user read a table.
     fn grant(&mut self, table: &TableRef) -> Result<String>;
 
-    /// The expression that prints a column as [`TextRows`] needs it.
+    /// The expression that prints a column as [`RawRows`] needs it.
     fn select(&self, column: &Column) -> String;
 
     /// Roughly its bytes. Zero where it cannot be read in parts.
@@ -96,10 +124,11 @@ pub trait SourceConnection: Send {
     /// A time of [`Horizon`] in SQL, rounded down to what a column of this type would hold for it.
     fn floor(&self, micros: i64, data_type: &DataType) -> String;
 
-    fn start_scan(&mut self, sql: &str) -> Result<()>;
+    /// Without a decoder, the cells are text.
+    fn start_scan(&mut self, sql: &str, schema: &Schema) -> Result<Option<Decoder>>;
 
     /// Adds whole rows until `rows` has that many cells or bytes. False once the scan has ended.
-    fn fetch(&mut self, rows: &mut TextRows, max_cells: usize, max_bytes: usize) -> Result<bool>;
+    fn fetch(&mut self, rows: &mut RawRows, max_cells: usize, max_bytes: usize) -> Result<bool>;
 }
 
 /// Many small tables share a few connections.

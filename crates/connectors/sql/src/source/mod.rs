@@ -10,7 +10,7 @@ mod watermark;
 use std::sync::{Arc, Mutex};
 
 use connection::Pool;
-pub use connection::{Described, Horizon, SourceConnection, SourceDatabase, TextRows};
+pub use connection::{Cells, Decoder, Described, Horizon, RawRows, SourceConnection, SourceDatabase};
 use karez_core::{
     Code, Error, Extract, Location, Locator, PlanRequest, Reader, Result, Source, SourceContext, SourcePlan,
     SourceTable, Split, from_json, to_json,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::connection::Pool;
 use super::relation::Relation;
-use super::{SortKey, SourceConnection, TextRows};
+use super::{Decoder, RawRows, SortKey, SourceConnection};
 
 /// Small enough to stay in the processor's cache while it is turned into columns.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -37,10 +37,11 @@ pub struct ScanReader {
     connection: Option<Box<dyn SourceConnection>>,
     name: String,
     schema: Schema,
+    decoder: Option<Decoder>,
     prints_hex: bool,
     weight: u64,
     position: Position,
-    rows: TextRows,
+    rows: RawRows,
 }
 
 impl ScanReader {
@@ -58,17 +59,19 @@ impl ScanReader {
         part.conditions.extend((!position.key.is_empty()).then(|| key.compare(">", &position.key)));
         let columns: Vec<String> = table.schema.columns.iter().map(|column| connection.select(column)).collect();
         let order = if table.starts_over { String::new() } else { format!(" ORDER BY {}", key.list()) };
-        connection.start_scan(&(relation.select(&columns.join(", "), &part.conditions) + &order))?;
+        let sql = relation.select(&columns.join(", "), &part.conditions) + &order;
+        let decoder = connection.start_scan(&sql, &table.schema)?;
         let (name, schema) = (table.name.to_string(), table.schema.clone());
         Ok(Self {
             pool,
+            decoder,
             prints_hex: connection.syntax().prints_hex,
             connection: Some(connection),
             name,
             schema,
             weight: split.weight,
             position,
-            rows: TextRows::default(),
+            rows: RawRows::default(),
         })
     }
 
@@ -77,7 +80,11 @@ impl ScanReader {
     }
 
     fn text(&self, row: usize, column: usize) -> Option<String> {
-        self.cell(row, column).map(|cell| String::from_utf8_lossy(cell).into_owned())
+        let (cell, data_type) = (self.cell(row, column)?, &self.schema.columns[column].data_type);
+        Some(
+            self.decoder
+                .map_or_else(|| String::from_utf8_lossy(cell).into(), |decoder| (decoder.print)(data_type, cell)),
+        )
     }
 
     fn record(&self, row: usize) -> String {
@@ -102,14 +109,16 @@ impl ScanReader {
     fn batch(&self, count: usize) -> Result<(Batch, Vec<BadRow>)> {
         let (parser, mut columns, mut faults) = (Parser::default(), Vec::new(), Vec::new());
         for (index, column) in self.schema.columns.iter().enumerate() {
-            let cells = (0..count).map(|row| self.cell(row, index));
-            let (array, misfits) = if self.prints_hex && column.data_type == DataType::Bytes {
-                let decoded = cells.map(|cell| cell.map(|text| hex::decode(&text[2..])).transpose());
+            let cells = self.rows.column(index, self.schema.columns.len());
+            let (array, misfits) = if let Some(decoder) = self.decoder {
+                (decoder.column)(&column.data_type, cells)
+            } else if self.prints_hex && column.data_type == DataType::Bytes {
+                let decoded = cells.iter().map(|cell| cell.map(|text| hex::decode(&text[2..])).transpose());
                 let decoded: Vec<_> =
                     decoded.collect::<Result<_, _>>().map_err(|error| Error::internal(error.to_string()))?;
                 parser.column(&column.data_type, decoded.iter().map(Option::as_deref))
             } else {
-                parser.column(&column.data_type, cells)
+                parser.column(&column.data_type, cells.iter())
             };
             faults.extend(misfits.into_iter().map(|(row, misfit)| (row, &column.name, misfit)));
             columns.push(array);
@@ -144,7 +153,7 @@ impl Reader for ScanReader {
         let (count, bytes) = (self.rows.cells.len() / width, self.rows.data.len() as u64);
         let Some(last) = count.checked_sub(1) else { return Ok(None) };
         let key = self.schema.key.iter().filter_map(|&column| self.text(last, column)).collect();
-        let zero_dates = self.clear_zero_dates();
+        let zero_dates = if self.decoder.is_none() { self.clear_zero_dates() } else { 0 };
         let (batch, bad_rows) = self.batch(count)?;
         self.position = Position { rows: self.position.rows + count as u64, bytes: self.position.bytes + bytes, key };
         let (position, progress) = (to_json(&self.position), self.position.bytes.min(self.weight));

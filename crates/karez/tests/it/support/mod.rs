@@ -81,6 +81,20 @@ impl Bench {
         self.karez(&["run", "job.conf"])
     }
 
+    /// Kills three slow runs after a commit each, and lets a fourth finish.
+    pub fn run_through_kills(&self, job: &Job) -> Ended {
+        let job = job.env("parallelism = 2, checkpoint.interval = 20");
+        self.define(&job.env("read_limit.rows_per_second = 20000"));
+        for _ in 0..3 {
+            let mut running = self.start(&["run", "job.conf", "--json"]);
+            running.await_event("committed");
+            drop(running.kill());
+        }
+        let last = self.run(&job);
+        last.succeeds();
+        last
+    }
+
     pub fn execute(&self, sql: &str) {
         self.database.execute(sql);
     }

@@ -1,9 +1,9 @@
 //! Reads COPY's text format.
 
-use karez_sql::TextRows;
+use karez_sql::RawRows;
 
 /// Adds the cells of a message, which holds whole rows.
-pub fn add_rows(rows: &mut TextRows, message: &[u8]) {
+pub fn add_rows(rows: &mut RawRows, message: &[u8]) {
     let base = rows.data.len();
     let mut start = 0;
     if memchr::memchr(b'\\', message).is_none() {
