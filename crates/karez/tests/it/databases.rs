@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::support::hbase::HbaseBench;
 use crate::support::{Bench, Database, Ended, Job, Server, job};
 
 /// A source database and a target.
@@ -273,6 +274,17 @@ fn a_watermark_holds_only_for_the_reading_that_made_it() {
     assert_eq!(pair.ids("called"), "1 2");
 }
 
+#[test]
+fn increments_reach_hbase_which_is_cleared_only_once() {
+    let (pair, hbase) = (Pair::postgres("CREATE TABLE t (id int PRIMARY KEY, v text)"), HbaseBench::new());
+    let source = pair.job("table_path = t, extract_mode = incrementing, incrementing_column = id", "").source;
+    for id in 1..=2 {
+        pair.source.execute(&format!("DELETE FROM t; INSERT INTO t VALUES ({id}, 'x')"));
+        hbase.run("", &source, "data_save_mode = DROP_DATA").succeeds();
+        assert_eq!(hbase.rows().len(), id);
+    }
+}
+
 const DIGEST: &str = "SELECT count(*), sum(hashtext(t::text)) FROM t";
 
 /// Large enough to be split, with a skewed key of two columns.
@@ -293,6 +305,26 @@ fn a_killed_load_resumes_by_key_and_else_starts_over() {
         let pair = large(key);
         let last = pair.bench.run_through_kills(&pair.job("table_path = t", sink));
         assert_eq!(last.text.contains("starts over"), key.is_empty(), "{}", last.text);
+        pair.assert_same(DIGEST);
+    }
+}
+
+#[test]
+fn workers_outlast_a_lost_source_connection() {
+    for key in ["ALTER TABLE t ADD PRIMARY KEY (region, id)", ""] {
+        let pair = large(key);
+        let env = "parallelism = 2, checkpoint.interval = 20, read_limit.rows_per_second = 20000";
+        pair.bench.define(&pair.job("table_path = t", "primary_keys = []").env(env));
+        let mut running = pair.bench.start(&["run", "job.conf", "--json", "--workers", "2"]);
+        running.await_event("committed");
+        let own = "datname = current_database() AND application_name = 'karez source'";
+        assert!(
+            !pair
+                .source
+                .rows(&format!("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {own}"))
+                .is_empty()
+        );
+        running.wait().succeeds();
         pair.assert_same(DIGEST);
     }
 }
