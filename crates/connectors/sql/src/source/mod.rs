@@ -26,8 +26,7 @@ const MIN_SPLIT_BYTES: u64 = 4 << 20;
 const SPLITS_PER_LANE: u64 = 4;
 
 struct Snapshot {
-    /// `None` where the database shares none.
-    name: Option<String>,
+    name: String,
     _holder: Box<dyn SourceConnection>,
 }
 
@@ -56,10 +55,13 @@ impl JdbcSource {
     fn snapshot(&self) -> Result<Option<String>> {
         let mut held = self.snapshot.lock().expect("no holder panics");
         if held.is_none() {
-            let mut connection = self.pool.database.connect()?;
-            *held = Some(Snapshot { name: connection.export_snapshot()?, _holder: connection });
+            let mut connection = self.pool.take()?;
+            match connection.export_snapshot()? {
+                Some(name) => *held = Some(Snapshot { name, _holder: connection }),
+                None => self.pool.give_back(connection),
+            }
         }
-        Ok(held.as_ref().expect("exported above").name.clone())
+        Ok(held.as_ref().map(|snapshot| snapshot.name.clone()))
     }
 
     fn plan_with(
