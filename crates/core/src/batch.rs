@@ -103,6 +103,11 @@ impl Batch {
         self.op(row) == Op::UpdateBefore && row + 1 < self.len() && self.op(row + 1) == Op::UpdateAfter
     }
 
+    /// Whether the update that starts at `row` leaves columns out of its new image.
+    pub fn is_partial_update(&self, row: usize) -> bool {
+        self.pairs_with_next(row) && (0..self.absent.len()).any(|column| self.is_absent(column, row + 1))
+    }
+
     pub fn views(&self) -> Vec<ColumnView<'_>> {
         self.columns.iter().map(ColumnView::of).collect()
     }

@@ -21,7 +21,10 @@ pub use batch::{Batch, Op};
 pub use cast::cast;
 pub use error::{Blame, Code, Error, Location, Result};
 pub use ledger::{Commit, Entries, Entry, Fence, Holder, LEDGER_FORMAT, Ledger, RejectedRow, check_ledger_format};
-pub use log::{Altered, Applier, Change, ColumnChange, HistoryRequest, Log, LogReader, Reached, Tracked};
+pub use log::{
+    Altered, Applier, Change, ColumnChange, Feed, FollowRequest, HistoryRequest, Locate, Log, LogReader, Reached,
+    Share, Tracked,
+};
 pub use schema::{Column, Schema, TableName, expand_references};
 pub use sink::{
     Address, Care, ColumnSource, Delivery, Finish, Identity, LoadRequest, NulRule, Phase, Screen, Session, Sink,

@@ -3,11 +3,43 @@
 //! Each table's history is copied like any batch, together with a note of where in the log it stands. One reader then
 //! follows the log for all tables. Whatever cannot be followed with certainty ends in a new copy of that table.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    BadRow, Batch, Column, Commit, LoadRequest, Result, SourceTable, Split, TableName, TargetPlan, Value, Written,
+    BadRow, Batch, Column, Commit, LoadRequest, Location, Memo, Result, SourcePlan, SourceTable, TableName, TargetPlan,
+    Value, Written,
 };
+
+/// What a log is to its table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Feed {
+    /// A database's own log. The target mirrors the table, and a new copy mends any doubt.
+    Mirror,
+    /// Changes, which need a key. The source may have forgotten old ones, so only the user asks for a new copy.
+    Changes,
+    /// Rows, which are upserted or else appended. The same holds.
+    Rows,
+}
+
+/// One of several readers of a log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub index: usize,
+    pub count: usize,
+}
+
+pub struct FollowRequest<'a> {
+    pub name: &'a str,
+    pub position: &'a str,
+    pub tables: Vec<Tracked>,
+    pub share: Share,
+}
+
+/// Turns an origin into a place that a person can find.
+pub type Locate = Arc<dyn Fn(u64) -> Result<Location> + Send + Sync>;
 
 pub struct HistoryRequest<'a> {
     /// Of the stream.
@@ -21,6 +53,8 @@ pub struct HistoryRequest<'a> {
     pub reload: bool,
     /// Nothing will be read, and nothing may be changed.
     pub dry: bool,
+    /// What the source has noted of the rows that the target has and keeps.
+    pub marks: &'a Memo,
 }
 
 /// A table as of some position of the log.
@@ -31,20 +65,31 @@ pub struct Tracked {
     pub state: String,
     /// The columns that the target goes by, which need not be the source's key.
     pub key: Vec<usize>,
+    /// What the history's memo and [`Change::Mark`] have noted.
+    pub marks: Memo,
 }
 
 /// `name` is the same for all runs of one stream, and can name what it makes at the source.
 pub trait Log: Send + Sync {
+    fn feed(&self, _table: &SourceTable) -> Feed {
+        Feed::Mirror
+    }
+
+    /// How many readers can share the log.
+    fn shares(&self) -> Result<usize> {
+        Ok(1)
+    }
+
     /// The prechecks. Changes nothing, and returns notices.
     fn check(&self, name: &str, tables: &[SourceTable]) -> Result<Vec<String>>;
 
     /// Makes the source keep its log for these tables. Returns `position` if the log still has it, or with none a new one.
     fn prepare(&self, name: &str, tables: &[SourceTable], position: Option<&str>) -> Result<String>;
 
-    /// The splits of a table's history, and its [`Tracked::state`].
-    fn history(&self, table: &SourceTable, request: &HistoryRequest) -> Result<(Vec<Split>, String)>;
+    /// A table's history, and its [`Tracked::state`].
+    fn history(&self, table: &SourceTable, request: &HistoryRequest) -> Result<(SourcePlan, String)>;
 
-    fn follow(&self, name: &str, position: &str, tables: Vec<Tracked>) -> Result<Box<dyn LogReader>>;
+    fn follow(&self, request: FollowRequest) -> Result<Box<dyn LogReader>>;
 
     /// Removes what `prepare` made, and returns whether there was anything.
     fn forget(&self, name: &str) -> Result<bool>;
@@ -74,10 +119,28 @@ pub enum Change {
         table: usize,
         reason: String,
     },
-    /// The job's patterns match a table that is not followed yet.
+    /// The source has a table or a column that is not followed yet.
     Discover {
         name: String,
     },
+    /// An entry of the table's memo, which commits with the rows before it.
+    Mark {
+        table: usize,
+        key: String,
+        value: String,
+    },
+    /// Where the rows that follow come from. Their origins are `first` and higher.
+    Places {
+        first: u64,
+        locate: Locate,
+    },
+    /// Records that hold no value at all.
+    Empty {
+        table: usize,
+        rows: u64,
+    },
+    /// Messages that are of no followed table.
+    PassedOver(u64),
     Notice(String),
 }
 

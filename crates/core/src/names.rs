@@ -1,5 +1,7 @@
 //! Finding a name as users write it.
 
+use crate::{Error, Result, TableName};
+
 /// The position of `wanted` among `names`: the exact spelling, else the only one that differs in letter case.
 pub fn find<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str, IntoIter: Clone>) -> Option<usize> {
     let names = names.into_iter();
@@ -28,6 +30,14 @@ pub fn suggest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> St
 pub fn repeated<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let mut seen = std::collections::HashSet::new();
     names.into_iter().find(|name| !seen.insert(*name))
+}
+
+/// For the entries of `tables_configs`.
+pub fn distinct_tables<'a>(tables: impl Iterator<Item = &'a TableName>) -> Result<()> {
+    let names: Vec<String> = tables.map(TableName::to_string).collect();
+    let Some(name) = repeated(names.iter().map(String::as_str)) else { return Ok(()) };
+    Err(Error::option("tables_configs", format!("two entries are both the table \"{name}\""))
+        .hint("give each its own `schema.table`"))
 }
 
 /// User data for a message: quoted, escaped and cut short.

@@ -15,6 +15,14 @@ pub trait Options: serde::de::DeserializeOwned + JsonSchema {
     const NOT_BUILT: &[&str] = &[];
 }
 
+/// Gives an entry of a list each of the named options that it leaves out and the top has.
+#[macro_export]
+macro_rules! inherit {
+    ($entry:ident from $top:ident: $($option:ident)*) => {
+        $($entry.$option = $entry.$option.or_else(|| $top.$option.clone());)*
+    };
+}
+
 /// A password. It never appears in a message.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 pub struct Secret(pub String);
@@ -139,6 +147,9 @@ pub struct ColumnOptions {
     pub column_length: Option<u32>,
     /// Where the value is in a JSON record: a JSON Pointer (`/user/id`) or a JsonPath (`$.user.id`).
     pub path: Option<String>,
+    /// How JSON spells the value, where it is a count since 1970 (for a time, since midnight) or a decimal's bytes.
+    #[serde(rename = "encoded_as")]
+    pub encoded_as: Option<EncodedAs>,
     #[serde(default, rename = "columnScale")]
     #[schemars(skip)]
     _scale: IgnoredAny,
@@ -148,6 +159,17 @@ pub struct ColumnOptions {
     #[serde(default, rename = "comment")]
     #[schemars(skip)]
     _comment: IgnoredAny,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EncodedAs {
+    EpochDays,
+    EpochSeconds,
+    EpochMillis,
+    EpochMicros,
+    EpochNanos,
+    Base64Decimal,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -179,6 +201,14 @@ impl SchemaOptions {
         match names::repeated(columns.iter().map(|column| column.name.as_str())) {
             Some(name) => Err(Error::option("schema", format!("the schema has two columns named \"{name}\""))),
             None => Ok(columns),
+        }
+    }
+
+    /// For formats other than JSON.
+    pub fn refuse_encodings(&self) -> Result<()> {
+        match self.columns.iter().any(|column| column.encoded_as.is_some()) {
+            true => Err(Error::option("schema", "`encoded_as` applies only to JSON")),
+            false => Ok(()),
         }
     }
 

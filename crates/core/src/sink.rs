@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::text::Misfit;
-use crate::{Applier, Audit, Batch, ColumnChange, Commit, Holder, Ledger, Result, Schema, TableName};
+use crate::{Applier, Audit, Batch, ColumnChange, Commit, Feed, Holder, Ledger, Result, Schema, TableName};
 
 /// On whose behalf a connection is made.
 #[derive(Clone)]
@@ -115,6 +115,8 @@ pub struct LoadRequest<'a> {
     pub own: bool,
     pub streaming: bool,
     pub phase: Phase,
+    /// `None` in a batch.
+    pub feed: Option<Feed>,
     pub care: Care,
 }
 

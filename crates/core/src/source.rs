@@ -14,6 +14,8 @@ pub struct SourceContext {
     pub output_name: Option<String>,
     /// The parallelism that the job file sets, if any.
     pub parallelism: Option<usize>,
+    /// `job.mode` is STREAMING.
+    pub streaming: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -76,6 +78,12 @@ pub struct Remembered {
     pub had_rejects: bool,
 }
 
+impl From<String> for Remembered {
+    fn from(value: String) -> Self {
+        Self { value, had_rejects: false }
+    }
+}
+
 pub struct PlanRequest<'a> {
     pub lanes: usize,
     /// The same for every sink and every attempt of a run.
@@ -84,6 +92,18 @@ pub struct PlanRequest<'a> {
     pub appended: Option<&'a Memo>,
     /// Under [`Extract::Increment`], the memo of the loads whose rows the target still has.
     pub history: &'a Memo,
+    /// The columns that the target goes by, where the source sends removals that depend on them.
+    pub key: &'a [usize],
+    /// Only a few rows of some splits will be read.
+    pub glances: bool,
+}
+
+impl PlanRequest<'_> {
+    /// For all rows, whatever was read before.
+    pub fn everything(lanes: usize, seed: u64) -> Self {
+        static NOTHING: Memo = Memo::new();
+        Self { lanes, seed, appended: None, history: &NOTHING, key: &[], glances: false }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -149,6 +169,11 @@ pub trait Source: Send + Sync {
     fn reader(&self, table: &SourceTable, split: &Split, position: Option<&str>) -> Result<Box<dyn Reader>>;
 
     fn locator(&self, table: &SourceTable) -> Box<dyn Locator>;
+
+    /// Its options allow any number of bad rows to be set aside.
+    fn forgives(&self) -> bool {
+        false
+    }
 
     fn log(&self) -> Option<&dyn Log> {
         None

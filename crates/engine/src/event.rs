@@ -87,6 +87,8 @@ pub struct Streamed {
     pub retained_bytes: Option<u64>,
     /// All that existed when the stream began is in.
     pub caught_up: bool,
+    /// Messages of this commit that are of no table of the job.
+    pub passed_over: u64,
     /// The changes of this commit, by target table.
     pub tables: BTreeMap<String, Counts>,
 }

@@ -2,9 +2,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use karez_core::{Address, Error, Result, Sink, Source};
+use karez_core::{Address, Error, Extract, Feed, Result, Sink, Source};
 use serde::{Deserialize, Serialize};
 
+use crate::state::Input;
 use crate::transform::Transform;
 
 /// What time macros see.
@@ -73,6 +74,12 @@ impl Job {
         let sources = self.sources.iter().flat_map(|source| source.inner.addresses());
         let sinks = self.pipelines.iter().filter_map(|pipeline| pipeline.sink.inner.address());
         sources.chain(sinks.map(|address| format!("{}#{}", address.server, address.tables))).collect()
+    }
+
+    /// `None` for a table that is not followed.
+    pub(crate) fn feed(&self, input: &Input) -> Option<Feed> {
+        let log = self.sources[input.route.source].inner.log();
+        log.filter(|_| input.table.extract == Extract::Follow).map(|log| log.feed(&input.table))
     }
 
     /// For each pipeline whose sink takes one writer at a time: the first pipeline that competes for the same place.

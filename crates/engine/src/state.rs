@@ -89,7 +89,7 @@ impl Load {
     pub fn memo_entries(&self, had_rejects: bool) -> Vec<Entry> {
         let entry = |(key, known): (&String, &Remembered)| {
             let known = Remembered { had_rejects: had_rejects || known.had_rejects, ..known.clone() };
-            put(&self.target.name, &format!("{MEMO}{key}"), &known)
+            memo_entry(&self.target.name, key, &known)
         };
         self.memo.iter().map(entry).collect()
     }
@@ -252,12 +252,22 @@ impl Followed {
     }
 
     pub fn remembered(&self) -> Remembered {
-        Remembered { value: to_json(self), had_rejects: false }
+        to_json(self).into()
     }
 
     pub fn entry(&self, target: &str) -> Entry {
-        put(target, &format!("{MEMO}{}", Self::key(&self.table)), &self.remembered())
+        memo_entry(target, &Self::key(&self.table), &self.remembered())
     }
+}
+
+pub fn memo_entry(target: &str, key: &str, known: &Remembered) -> Entry {
+    put(target, &format!("{MEMO}{key}"), known)
+}
+
+/// The source's own entries of a followed table's memo.
+pub fn marks(mut memo: Memo) -> Memo {
+    memo.retain(|key, _| !key.starts_with(FOLLOWED));
+    memo
 }
 
 pub fn reload_mark(target: &str) -> Entry {

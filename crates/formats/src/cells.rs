@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use karez_core::text::{Misfit, Parser};
-use karez_core::{BadRow, Batch, Column};
+use karez_core::{BadRow, Batch, Column, Op};
 
 /// Where a cell's text is: in the input, or in the scratch space if it had escapes.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -16,6 +16,11 @@ const IN_SCRATCH: u32 = 1 << 31;
 impl Span {
     /// An empty string. Any other empty span is a missing value.
     pub const EMPTY_TEXT: Self = Self { start: IN_SCRATCH, end: IN_SCRATCH };
+
+    /// JSON's null, where the default span is a member that is not there.
+    pub const NULL: Self = Self { start: 1, end: 1 };
+    /// A value that a change leaves as it was.
+    pub const ABSENT: Self = Self { start: 2, end: 2 };
 
     #[inline]
     pub fn of(range: Range<usize>) -> Self {
@@ -48,6 +53,9 @@ pub struct Cells {
     pub(crate) spans: Vec<Span>,
     pub(crate) scratch: Vec<u8>,
     pub(crate) records: Vec<Record>,
+    /// For each record, or empty where all are inserts.
+    pub(crate) ops: Vec<Op>,
+    pub(crate) has_absent: bool,
     /// Records that could not be cut into the expected fields.
     pub(crate) faults: Vec<Fault>,
     /// For each column, its field in a record.
@@ -65,7 +73,8 @@ impl Cells {
         self.scratch.clear();
         self.records.clear();
         self.faults.clear();
-        self.empty_rows = 0;
+        self.ops.clear();
+        (self.empty_rows, self.has_absent) = (0, false);
     }
 
     #[inline]
@@ -117,8 +126,13 @@ impl Cells {
             misfits.extend(found.into_iter().map(|(row, misfit)| (row, index, misfit)));
             arrays.push(array);
         }
-        let batch =
+        let mut batch =
             Batch::inserts(arrays, self.records.iter().map(|record| base + u64::from(record.text.start)).collect());
+        batch.ops = self.ops.iter().any(|op| *op != Op::Insert).then(|| self.ops[..].into());
+        let absent = |field: &usize| {
+            Some(self.records.iter().map(|record| self.spans[record.first as usize + field] == Span::ABSENT).collect())
+        };
+        batch.absent = self.fields.iter().filter(|_| self.has_absent).map(absent).collect();
         let mut bad_rows: Vec<_> = self.faults.iter().map(|f| bad_row(f.text, f.offset, None, &f.misfit)).collect();
         if misfits.is_empty() {
             return (batch, bad_rows);
@@ -128,7 +142,8 @@ impl Cells {
         bad_rows.extend(misfits.iter().map(|(row, index, misfit)| {
             let record = self.records[*row];
             let cell = self.spans[record.first as usize + self.fields[*index]];
-            let offset = if cell.start < IN_SCRATCH { cell.start } else { record.text.start };
+            let offset =
+                if record.text.range().contains(&(cell.start as usize)) { cell.start } else { record.text.start };
             bad_row(record.text, offset as usize, Some(&columns[*index]), misfit)
         }));
         (batch.without(misfits.iter().map(|(row, ..)| *row)), bad_rows)

@@ -3,6 +3,7 @@
 mod cells;
 pub mod delimited;
 pub mod json;
+pub mod message;
 
 pub use cells::Cells;
 use karez_core::{Code, Error};

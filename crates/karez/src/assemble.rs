@@ -35,6 +35,9 @@ pub fn job(file: &JobFile, times: Option<Times>) -> Result<Job> {
         transforms,
         pipelines: pipelines.collect(),
     };
+    if env.max_rejected_rows == 0 && job.sources.iter().any(|source| source.inner.forgives()) {
+        job.settings.max_rejected_rows = u64::MAX;
+    }
     job.name = env.name.clone().unwrap_or_else(|| {
         let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
         format!("{stem}-{}", &karez_core::digest(&job.addresses())[..10])
@@ -68,7 +71,11 @@ impl Builder<'_> {
             let block = self.times.as_ref().map_or_else(|| Ok(block.clone()), |times| block.with_macros(times))?;
             let max_lanes = block.common.parallelism.map(NonZeroUsize::get);
             let parallelism = max_lanes.or(self.env.parallelism.map(NonZeroUsize::get));
-            let context = SourceContext { output_name: block.common.plugin_output.clone(), parallelism };
+            let context = SourceContext {
+                output_name: block.common.plugin_output.clone(),
+                parallelism,
+                streaming: self.env.mode == Mode::Streaming,
+            };
             let (inner, digest) = (plugins::build(known, role, &block, &context)?, block.digest());
             Ok(Plugin { inner: inner.into(), digest, max_lanes, locate: Arc::new(move |error| block.locate(error)) })
         };

@@ -160,8 +160,8 @@ impl WhenArgs {
 fn stop_on_signals() -> Stop {
     let stop = Stop::default();
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, 1, stop.0.clone())
-            .and_then(|_| signal_hook::flag::register(signal, stop.0.clone()))
+        signal_hook::flag::register_conditional_shutdown(signal, 1, stop.flag.clone())
+            .and_then(|_| signal_hook::flag::register(signal, stop.flag.clone()))
             .expect("these signals can be handled");
     }
     stop

@@ -8,9 +8,10 @@ use karez_core::{Error, Result, Sink, Source, SourceContext, names};
 use karez_engine::transform::{
     CopyOptions, FieldMapperOptions, FilterOptions, FilterRowKindOptions, ReplaceOptions, Transform,
 };
-use karez_files::{FileOptions, LocalFile};
+use karez_files::{FileOptions, Files, Place};
 use karez_hbase::{HbaseSink, HbaseSinkOptions, HbaseSource, HbaseSourceOptions};
 use karez_job::Block;
+use karez_kafka::{Kafka, KafkaOptions};
 use karez_mysql::{Mysql, MysqlCdcOptions};
 use karez_oracle::{Oracle, OracleCdcOptions};
 use karez_postgres::{Postgres, PostgresCdcOptions};
@@ -39,7 +40,10 @@ fn plugin<O: Options + 'static, T: ?Sized + 'static>(
 pub fn sources() -> Vec<Registered<dyn Source>> {
     vec![
         plugin::<FileOptions, dyn Source>("LocalFile", |options, context| {
-            Ok(Box::new(LocalFile::new(options, context)?))
+            Ok(Box::new(Files::new(Place::local(options)?, context)?))
+        }),
+        plugin::<FileOptions, dyn Source>("HdfsFile", |options, context| {
+            Ok(Box::new(Files::new(Place::hdfs(options)?, context)?))
         }),
         plugin::<JdbcSourceOptions, dyn Source>("Jdbc", |options, context| {
             Ok(Box::new(JdbcSource::new(&options, source_database(&options)?, context)?))
@@ -47,6 +51,7 @@ pub fn sources() -> Vec<Registered<dyn Source>> {
         plugin::<MysqlCdcOptions, dyn Source>("MySQL-CDC", |options, _| Ok(Box::new(options.source()?))),
         plugin::<PostgresCdcOptions, dyn Source>("Postgres-CDC", |options, _| Ok(Box::new(options.source()?))),
         plugin::<OracleCdcOptions, dyn Source>("Oracle-CDC", |options, _| Ok(Box::new(options.source()?))),
+        plugin::<KafkaOptions, dyn Source>("Kafka", |options, context| Ok(Box::new(Kafka::new(options, context)?))),
         plugin::<HbaseSourceOptions, dyn Source>("Hbase", |options, _| Ok(Box::new(HbaseSource::new(options)?))),
         plugin::<FakeOptions, dyn Source>("FakeSource", |options, context| {
             Ok(Box::new(FakeSource::new(options, context)?))

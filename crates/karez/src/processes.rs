@@ -26,7 +26,7 @@ impl Host for Processes<'_> {
         self.count
     }
 
-    fn run(&self, _: &Job, assignment: Assignment, reports: Reports, stop: &Stop) -> Result<()> {
+    fn run(&self, _: usize, _: &Job, assignment: Assignment, reports: Reports, stop: &Stop) -> Result<()> {
         let program = std::env::current_exe().map_err(lost)?;
         let mut child =
             Command::new(program).arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(lost)?;

@@ -14,7 +14,12 @@ pub struct Section {
 
 pub fn markdown() -> String {
     fn all<T: ?Sized>(role: &str, plugins: Vec<Registered<T>>) -> String {
-        plugins.iter().map(|plugin| (plugin.reference)().markdown(&format!("{} ({role})", plugin.name))).collect()
+        let sections: Vec<_> = plugins.iter().map(|plugin| (plugin.name, (plugin.reference)())).collect();
+        let page = |alike: &[(&str, Section)]| {
+            let names: Vec<&str> = alike.iter().map(|(name, _)| *name).collect();
+            alike[0].1.markdown(&format!("{} ({role})", names.join(", ")))
+        };
+        sections.chunk_by(|a, b| a.1.schema == b.1.schema).map(page).collect()
     }
     [
         "# Options\n\n`karez options` prints this page.\n\n".into(),

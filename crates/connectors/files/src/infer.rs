@@ -8,16 +8,17 @@ use karez_core::{Code, Column, DataType, Error, Extract, Op, Result, Schema, Sou
 use karez_formats::json::Survey;
 use karez_formats::{Cells, Format};
 
-use crate::listing::File;
 use crate::reader::FileReader;
 use crate::records::{Records, Top};
 use crate::split::{self, Part};
+use crate::store::File;
 use crate::table::FileTable;
 
 pub fn describe(files: &FileTable, id: usize) -> Result<SourceTable> {
     let listed = files.selection.list()?.files;
     let untyped = files.declared.is_empty();
-    let mut columns = if untyped { find_columns(files, &listed)? } else { files.declared.clone() };
+    let mut columns =
+        if untyped { find_columns(files, &files.evidence(listed.clone())?)? } else { files.declared.clone() };
     if let Some(wanted) = &files.options.read_columns {
         let all = Schema::keyless(columns);
         let wanted: Vec<usize> = wanted.iter().map(|name| all.require("read_columns", name)).collect::<Result<_>>()?;
@@ -37,13 +38,13 @@ pub fn describe(files: &FileTable, id: usize) -> Result<SourceTable> {
         untyped,
         repeatable: true,
         starts_over: false,
-        extract: Extract::Plain,
+        extract: if files.is_watched() { Extract::Follow } else { Extract::Plain },
         ops: vec![Op::Insert],
         format,
         detail: in_text.to_string(),
     };
     // A wrong header or separator shows before anything is created.
-    if let Some(first) = listed.into_iter().next() {
+    if let Some(first) = listed.into_iter().next().filter(|_| !files.is_watched()) {
         FileReader::open(files, &table, Part::whole(first), None)?;
     }
     Ok(table)
@@ -118,7 +119,8 @@ pub fn types(files: &FileTable, table: &SourceTable, notices: &mut Vec<String>) 
 }
 
 fn guess_delimited(files: &FileTable, table: &SourceTable) -> Result<Vec<TypeGuess>> {
-    let parts = split::cut(files, files.selection.list()?.files.into_iter().map(Part::whole).collect(), threads())?;
+    let listed = files.evidence(files.selection.list()?.files)?;
+    let parts = split::cut(files, listed.into_iter().map(Part::whole).collect(), threads())?;
     let guesses = in_parallel(parts, |part| {
         let FileReader { mut records, mut format, mut cells, columns, .. } =
             FileReader::open(files, table, part, None)?;

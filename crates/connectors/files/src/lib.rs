@@ -1,6 +1,7 @@
-//! The `LocalFile` source.
+//! The `LocalFile` and `HdfsFile` sources.
 
 mod appended;
+mod browse;
 mod infer;
 mod listing;
 mod locate;
@@ -8,37 +9,41 @@ mod options;
 mod reader;
 mod records;
 mod split;
+mod store;
 mod stream;
 mod table;
+mod watch;
 
 use std::sync::Arc;
 
+pub use browse::Place;
 use karez_core::{
-    Error, Locator, PlanRequest, Reader, Result, Schema, Source, SourceContext, SourcePlan, SourceTable, Split, names,
+    Error, Locator, Log, PlanRequest, Reader, Result, Schema, Source, SourceContext, SourcePlan, SourceTable, Split,
+    names,
 };
 pub use options::FileOptions;
+use store::Writing;
 use table::FileTable;
 
-pub struct LocalFile {
+pub struct Files {
     tables: Vec<Arc<FileTable>>,
 }
 
-impl LocalFile {
-    pub fn new(options: FileOptions, context: &SourceContext) -> Result<Self> {
-        let entries = options.entries();
+impl Files {
+    pub fn new(Place { store, options }: Place, context: &SourceContext) -> Result<Self> {
+        let entries = options.entries()?;
         let output_name = context.output_name.as_deref().filter(|_| entries.len() == 1);
-        let tables = entries.into_iter().map(|entry| FileTable::new(entry, output_name).map(Arc::new));
+        let tables = entries.into_iter().map(|entry| FileTable::new(store.clone(), entry, output_name).map(Arc::new));
         let tables: Vec<_> = tables.collect::<Result<_>>()?;
-        let table_names: Vec<String> = tables.iter().map(|table| table.name.to_string()).collect();
-        if let Some(name) = names::repeated(table_names.iter().map(String::as_str)) {
-            return Err(Error::option("tables_configs", format!("two entries are both the table \"{name}\""))
-                .hint("give each its own `schema.table`"));
+        names::distinct_tables(tables.iter().map(|table| &table.name))?;
+        if tables.iter().any(|table| table.is_watched() != tables[0].is_watched()) {
+            return Err(Error::option("tables_configs", "all entries need the same `discovery_mode`"));
         }
         Ok(Self { tables })
     }
 }
 
-impl Source for LocalFile {
+impl Source for Files {
     fn addresses(&self) -> Vec<String> {
         self.tables.iter().map(|table| table.selection.address()).collect()
     }
@@ -59,6 +64,11 @@ impl Source for LocalFile {
         let files = &self.tables[table.id];
         let listing = files.selection.list()?;
         let mut plan = SourcePlan { notices: listing.notices(&files.selection), ..SourcePlan::default() };
+        for file in listing.files.iter().filter(|_| !files.coding.store.changes_in_place() && !request.glances) {
+            if files.coding.store.writing(file)? == Writing::Open {
+                return Err(file.in_flux("is still being written"));
+            }
+        }
         let parts = match request.appended {
             Some(memo) => appended::unread_parts(files, listing.files, memo, &mut plan)?,
             None => listing.files.into_iter().map(split::Part::whole).collect(),
@@ -74,6 +84,10 @@ impl Source for LocalFile {
     }
 
     fn locator(&self, table: &SourceTable) -> Box<dyn Locator> {
-        Box::new(locate::LineCounter::new(self.tables[table.id].coding))
+        Box::new(locate::LineCounter::new(self.tables[table.id].coding.clone()))
+    }
+
+    fn log(&self) -> Option<&dyn Log> {
+        self.tables[0].is_watched().then_some(self)
     }
 }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use karez_core::{Location, Locator, Result, Split};
 
 use crate::split::Part;
-use crate::stream::{Coding, read_failure};
+use crate::stream::Coding;
 
 pub struct LineCounter {
     coding: Coding,
@@ -34,11 +34,15 @@ impl LineCounter {
                 let earlier = last.filter(|last| last.part.file == part.file && last.part.start <= part.start);
                 let (start, line) = earlier.map_or((0, 1), |last| (last.part.start, last.first_line));
                 let before = Part { file: part.file.clone(), start, end: part.start };
-                let line = if start < part.start { self.open(before, line)?.advance(u64::MAX)?.line } else { line };
+                let line = if start < part.start {
+                    self.open(before, line)?.advance(&self.coding, u64::MAX)?.line
+                } else {
+                    line
+                };
                 self.open(part.clone(), line)?
             }
         };
-        cursor = cursor.advance(offset)?;
+        cursor = cursor.advance(&self.coding, offset)?;
         let location = Location::in_file(&part.file.path, cursor.line, cursor.column);
         self.cursor = Some(cursor);
         Ok(location)
@@ -51,9 +55,9 @@ impl LineCounter {
 }
 
 impl Cursor {
-    fn advance(mut self, to: u64) -> Result<Self> {
+    fn advance(mut self, coding: &Coding, to: u64) -> Result<Self> {
         while self.offset < to {
-            let text = self.text.fill_buf().map_err(|error| read_failure(&self.part.file, &error))?;
+            let text = self.text.fill_buf().map_err(|error| coding.failure(&self.part.file, error))?;
             let text = &text[..(to - self.offset).min(text.len() as u64) as usize];
             let Some(&last) = text.last() else { break };
             let mut line_start = 0;

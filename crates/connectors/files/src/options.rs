@@ -1,6 +1,8 @@
 use std::num::NonZeroU64;
 
+use indexmap::IndexMap;
 use karez_core::options::{Options, SchemaOptions};
+use karez_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -22,16 +24,35 @@ pub enum Codec {
     Zstd,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DiscoveryMode {
     Once,
+    Continuous,
 }
 
-/// Reads CSV, delimited text and JSON files from a local disk.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangedFiles {
+    Load,
+    Ignore,
+}
+
+/// Reads CSV, delimited text and JSON files from a local disk or from HDFS.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FileOptions {
+    /// `hdfs://host:port`, or `hdfs://name` for a name service. HdfsFile requires it.
+    #[serde(rename = "fs.defaultFS")]
+    pub default_fs: Option<String>,
+    /// For HdfsFile: an `hdfs-site.xml`, which lists the NameNodes of a name service.
+    pub hdfs_site_path: Option<String>,
+    /// For HdfsFile: the user to read as. Default: `HADOOP_USER_NAME`, or the process's.
+    pub remote_user: Option<String>,
+    /// For HdfsFile: further client properties, which override those of `hdfs_site_path`.
+    pub hadoop_config: Option<IndexMap<String, String>>,
+    /// The folder that paths start from. No path or link may lead out of it.
+    pub working_directory: Option<String>,
     /// A file, a folder (with its subfolders) or a pattern such as `/data/2024-*/**/*.csv`. Required.
     pub path: Option<String>,
     /// `text` has no quoting. `json` is JSON lines, an array of objects, or objects one after another. Required.
@@ -82,23 +103,28 @@ pub struct FileOptions {
     pub recursive_file_scan: Option<bool>,
     /// Each folder named `name=value` adds a string column. Default: true.
     pub parse_partition_from_path: Option<bool>,
-    /// Files are listed once in each run.
+    /// `continuous` goes on to load each new file. Default: `once`.
     pub discovery_mode: Option<DiscoveryMode>,
+    /// The time between scans, such as `10s` or `5m`. A bare number is seconds. Default: `10s`.
+    pub scan_interval: Option<String>,
+    /// A watched file that changes after its load: `load` loads it again, or stops the job if there is no key. Default: `load`.
+    pub changed_files: Option<ChangedFiles>,
     /// The bytes that one lane reads at a stretch. Default: 4 to 256 MiB, by the work that is left.
     pub file_split_size: Option<NonZeroU64>,
     /// The largest record, in bytes, up to 512 MiB. Default: 16 MiB.
     pub max_record_size: Option<NonZeroU64>,
-    /// Several tables, each with any of these options. What an entry leaves out comes from the top.
+    /// Several tables, each with any of the options from `path` on. What an entry leaves out comes from the top.
     pub tables_configs: Vec<FileOptions>,
 }
 
 impl Options for FileOptions {
-    const IGNORED: &[&str] = &["enable_file_split"];
+    const IGNORED: &[&str] = &["enable_file_split", "krb5_path"];
     const NOT_BUILT: &[&str] = &[
         "file_filter_modified_end",
         "file_filter_modified_start",
+        "kerberos_keytab_path",
+        "kerberos_principal",
         "post_sync_action",
-        "scan_interval",
         "sheet_name",
         "sort_files_by_modification_time",
         "start_mode",
@@ -109,27 +135,49 @@ impl Options for FileOptions {
 }
 
 impl FileOptions {
-    /// One set of options for each table.
-    pub(crate) fn entries(mut self) -> Vec<Self> {
-        let entries = std::mem::take(&mut self.tables_configs);
-        if entries.is_empty() {
-            return vec![self];
-        }
-        entries.into_iter().flat_map(|entry| entry.inheriting(&self).entries()).collect()
+    pub(crate) fn is_about_hdfs(&self) -> bool {
+        [&self.default_fs, &self.hdfs_site_path, &self.remote_user].iter().any(|text| text.is_some())
+            || self.hadoop_config.is_some()
     }
 
-    fn inheriting(self, top: &Self) -> Self {
-        macro_rules! inherit {
-            ($($option:ident)*) => {
-                Self { $($option: self.$option.or_else(|| top.$option.clone()),)* tables_configs: self.tables_configs }
-            };
+    /// One set of options for each table.
+    pub(crate) fn entries(mut self) -> Result<Vec<Self>> {
+        let mut entries = std::mem::take(&mut self.tables_configs);
+        // SeaTunnel's jobs name the file system in each entry.
+        let same = |own: &Option<String>, top: &Option<String>| own.is_none() || own == top;
+        let strays = |entry: &Self| {
+            !(same(&entry.default_fs, &self.default_fs)
+                && same(&entry.hdfs_site_path, &self.hdfs_site_path)
+                && same(&entry.remote_user, &self.remote_user))
+                || entry.hadoop_config.is_some()
+                || entry.working_directory.is_some()
+                || !entry.tables_configs.is_empty()
+        };
+        if entries.iter().any(strays) {
+            return Err(Error::option(
+                "tables_configs",
+                "options of the file system and the working directory belong at the top",
+            ));
         }
-        inherit! {
-            path file_format_type schema field_delimiter row_delimiter quote_char escape_char skip_header_row_number
-            csv_use_header_line null_format keep_empty_rows encoding compress_codec date_format time_format
-            datetime_format time_zone decimal_separator thousands_separator read_columns file_filter_pattern
-            filename_extension recursive_file_scan parse_partition_from_path discovery_mode file_split_size
-            max_record_size
+        entries.resize_with(entries.len().max(1), Self::default);
+        Ok(entries.into_iter().map(|entry| entry.inheriting(&self)).collect())
+    }
+
+    /// Takes the file system from the first entry, where the top names none.
+    pub(crate) fn with_file_system_on_top(mut self) -> Self {
+        let first = self.tables_configs.first().cloned().unwrap_or_default();
+        karez_core::inherit!(self from first: default_fs hdfs_site_path remote_user);
+        self
+    }
+
+    fn inheriting(mut self, top: &Self) -> Self {
+        karez_core::inherit! {
+            self from top: working_directory path file_format_type schema field_delimiter row_delimiter quote_char
+            escape_char skip_header_row_number csv_use_header_line null_format keep_empty_rows encoding compress_codec
+            date_format time_format datetime_format time_zone decimal_separator thousands_separator read_columns
+            file_filter_pattern filename_extension recursive_file_scan parse_partition_from_path discovery_mode
+            scan_interval changed_files file_split_size max_record_size
         }
+        self
     }
 }

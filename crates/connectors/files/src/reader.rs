@@ -3,10 +3,11 @@ use karez_core::{Chunk, Column, DataType, Reader, Result, SourceTable};
 use karez_formats::delimited::Delimited;
 use karez_formats::{Cells, Format};
 
+use crate::infer;
 use crate::records::{Records, Top};
 use crate::split::Part;
+use crate::store::File;
 use crate::table::FileTable;
-use crate::{infer, listing};
 
 pub struct FileReader {
     pub records: Records,
@@ -54,7 +55,7 @@ impl FileReader {
     }
 }
 
-fn partition(file: &listing::File, name: &str) -> Option<String> {
+fn partition(file: &File, name: &str) -> Option<String> {
     let value = file.partitions().filter(|(found, _)| *found == name).last()?.1;
     (value != "__HIVE_DEFAULT_PARTITION__").then(|| value.into())
 }

@@ -10,7 +10,7 @@ use karez_formats::{CHUNK_BYTES, Malformed};
 
 use crate::locate::LineCounter;
 use crate::split::Part;
-use crate::stream::{Coding, Stream, read_failure};
+use crate::stream::{Coding, Stream};
 use crate::table::FileTable;
 
 /// What the start of a file says about the rest.
@@ -35,7 +35,6 @@ pub struct Records {
 impl Records {
     /// Opens a part at `position`, or else at its first row of data. `names` are the columns to find.
     pub fn open(table: &FileTable, names: &[String], part: Part, position: Option<u64>) -> Result<(Self, Top)> {
-        part.file.check_unchanged()?;
         if part.start > 0 || position.is_some() {
             let (_, top) = Self::open(table, names, Part::whole(part.file.clone()), None)?;
             return Ok((Self::at(table, part, position.unwrap_or(0))?, top));
@@ -59,7 +58,8 @@ impl Records {
 
     fn at(table: &FileTable, part: Part, offset: u64) -> Result<Self> {
         let stream = table.coding.open(&part.file, part.start..part.end, offset)?;
-        let (coding, max_record) = (table.coding, table.max_record);
+        table.coding.store.check_unchanged(&part.file)?;
+        let (coding, max_record) = (table.coding.clone(), table.max_record);
         Ok(Self { part, coding, max_record, stream, buffer: Vec::new(), start: 0, at_end: false, offset })
     }
 
@@ -122,9 +122,11 @@ impl Records {
             let left = (self.part.end - self.part.start).saturating_sub(self.fetched()) as usize;
             self.buffer.reserve(missing.min(left + 1));
             let read = (&mut self.stream.bytes).take(missing as u64).read_to_end(&mut self.buffer);
-            read.map_err(|error| read_failure(&self.part.file, &error))?;
+            read.map_err(|error| self.coding.failure(&self.part.file, error))?;
             self.at_end = self.buffer.len() - kept < missing;
-            self.part.file.check_unchanged()?;
+            if self.coding.store.changes_in_place() {
+                self.coding.store.check_unchanged(&self.part.file)?;
+            }
         }
         Ok(())
     }
@@ -146,7 +148,7 @@ impl Records {
     }
 
     fn located(&self, fault: Malformed) -> Error {
-        match LineCounter::new(self.coding).locate_in(&self.part, self.offset + fault.offset as u64) {
+        match LineCounter::new(self.coding.clone()).locate_in(&self.part, self.offset + fault.offset as u64) {
             Ok(location) => fault.error.at(location),
             Err(error) => error,
         }

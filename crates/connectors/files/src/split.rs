@@ -1,15 +1,13 @@
 //! Cuts large files into parts that start at a record, so that several lanes can read one file.
 
 use std::io::Read;
-use std::os::unix::fs::FileExt;
 
 use karez_core::{Result, Split};
 use karez_formats::json::Layout;
 use serde::{Deserialize, Serialize};
 
-use crate::listing::File;
 use crate::records::{Records, Top};
-use crate::stream::read_failure;
+use crate::store::File;
 use crate::table::FileTable;
 
 const SMALLEST: u64 = 4 << 20;
@@ -62,7 +60,7 @@ pub fn cut(files: &FileTable, wholes: Vec<Part>, lanes: usize) -> Result<Vec<Par
         if worth_cutting(&rest, left)
             && let Some(first) = first_cut(files, &rest.file)?
         {
-            let mut finder = BoundaryFinder::new(files, rest.file.clone())?;
+            let mut finder = BoundaryFinder { files, file: rest.file.clone(), window: Vec::new(), quoteless_until: 0 };
             while worth_cutting(&rest, left)
                 && let Some(boundary) = finder.after(first.max(rest.start + size(left)))?
             {
@@ -80,29 +78,24 @@ pub fn cut(files: &FileTable, wholes: Vec<Part>, lanes: usize) -> Result<Vec<Par
 struct BoundaryFinder<'a> {
     files: &'a FileTable,
     file: File,
-    raw: std::fs::File,
+    /// What the last search read last.
     window: Vec<u8>,
     /// No quote lies between the last search's start and here.
     quoteless_until: u64,
 }
 
-impl<'a> BoundaryFinder<'a> {
-    fn new(files: &'a FileTable, file: File) -> Result<Self> {
-        let raw = std::fs::File::open(&file.path).map_err(|error| read_failure(&file, &error))?;
-        Ok(Self { files, file, raw, window: Vec::new(), quoteless_until: 0 })
-    }
-
-    fn read(&mut self, from: u64) -> Result<&[u8]> {
-        self.window.resize((self.file.size - from).min(WINDOW as u64) as usize, 0);
-        self.raw.read_exact_at(&mut self.window, from).map_err(|error| read_failure(&self.file, &error))?;
-        Ok(&self.window)
-    }
-
+impl BoundaryFinder<'_> {
     /// The first `byte` in the range, which stops at the end of the file.
     fn find(&mut self, byte: u8, range: std::ops::Range<u64>) -> Result<Option<u64>> {
-        for from in (range.start..range.end.min(self.file.size)).step_by(WINDOW) {
-            if let Some(index) = memchr::memchr(byte, self.read(from)?) {
-                return Ok(Some(from + index as u64));
+        let coding = &self.files.coding;
+        let mut raw = coding.store.open(&self.file, range.start..range.end.min(self.file.size))?;
+        for from in range.step_by(WINDOW) {
+            self.window.clear();
+            let read = (&mut raw).take(WINDOW as u64).read_to_end(&mut self.window);
+            let length = read.map_err(|error| coding.failure(&self.file, error))?;
+            match memchr::memchr(byte, &self.window) {
+                None if length == WINDOW => {}
+                found => return Ok(found.map(|index| from + index as u64)),
             }
         }
         Ok(None)
@@ -124,11 +117,12 @@ impl<'a> BoundaryFinder<'a> {
             self.quoteless_until = next_quote;
             let mut text = Vec::new();
             let stream = self.files.coding.open(&self.file, line..self.file.size.min(line + WINDOW as u64), 0)?;
-            { stream.bytes }.read_to_end(&mut text).map_err(|error| read_failure(&self.file, &error))?;
+            { stream.bytes }.read_to_end(&mut text).map_err(|error| self.files.coding.failure(&self.file, error))?;
             if let Some(offset) = dialect.certain_boundary(&text) {
                 // The text may be decoded, but it has the same line breaks as the file's own bytes.
                 let breaks = memchr::memchr_iter(b'\n', &text[..offset]).count();
-                return Ok(memchr::memchr_iter(b'\n', self.read(line)?).nth(breaks - 1).map(|at| line + at as u64 + 1));
+                self.find(b'\n', line..line + WINDOW as u64)?;
+                return Ok(memchr::memchr_iter(b'\n', &self.window).nth(breaks - 1).map(|at| line + at as u64 + 1));
             }
             from = (line + WINDOW as u64 / 2).max(next_quote.saturating_sub(WINDOW as u64 / 2));
         }

@@ -1,6 +1,6 @@
 //! A file's bytes as UTF-8: decompressed, decoded and without a byte order mark.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use karez_core::{Error, Result};
 
-use crate::listing::{File, unreadable};
-use crate::options::Codec;
+use crate::options::{Codec, FileOptions};
+use crate::store::{File, Store, unreadable};
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone)]
 pub struct Coding {
+    pub store: Arc<dyn Store>,
     encoding: &'static Encoding,
     codec: Option<Codec>,
 }
@@ -25,13 +26,13 @@ pub struct Stream {
 }
 
 impl Coding {
-    pub fn new(label: Option<&str>, codec: Option<Codec>) -> Result<Self> {
-        let label = label.unwrap_or("UTF-8");
+    pub fn new(store: Arc<dyn Store>, options: &FileOptions) -> Result<Self> {
+        let label = options.encoding.as_deref().unwrap_or("UTF-8");
         let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
             Error::option("encoding", format!("unknown encoding \"{label}\""))
                 .hint("write a name like UTF-8, GBK, GB18030 or Big5")
         })?;
-        Ok(Self { encoding, codec })
+        Ok(Self { store, encoding, codec: options.compress_codec })
     }
 
     fn codec(&self, file: &File) -> Codec {
@@ -44,53 +45,53 @@ impl Coding {
 
     /// Whether a line break in the file's own bytes is one in its text, so that reading can start after it.
     pub fn can_start_midway(&self, file: &File) -> Result<bool> {
-        Ok(self.codec(file) == Codec::None && self.open(file, 0..file.size, 0)?.encoding.is_ascii_compatible())
+        Ok(self.codec(file) == Codec::None && self.open(file, 0..file.size.min(3), 0)?.encoding.is_ascii_compatible())
     }
 
     /// The text of the file's bytes in `range`, after the first `skip` bytes of that text.
     pub fn open(&self, file: &File, range: Range<u64>, skip: u64) -> Result<Stream> {
-        self.try_open(file, range, skip).map_err(|error| read_failure(file, &error))
+        self.try_open(file, range, skip).map_err(|error| self.failure(file, error))
     }
 
     fn try_open(&self, file: &File, range: Range<u64>, mut skip: u64) -> io::Result<Stream> {
-        let (mut raw, progress) = (std::fs::File::open(&file.path)?, Arc::new(AtomicU64::new(0)));
-        let counted = |raw: std::fs::File, length| Counted { raw: raw.take(length), progress: progress.clone() };
-        let mut top = Vec::new();
-        let (encoding, bytes): (_, Box<dyn Read + Send>) = match self.codec(file) {
-            Codec::None => {
-                (&mut raw).take(3).read_to_end(&mut top)?;
-                let (encoding, mark) = Encoding::for_bom(&top).unwrap_or((self.encoding, 0));
-                let seekable = if encoding == UTF_8 { std::mem::take(&mut skip) } else { 0 };
-                let start = raw.seek(SeekFrom::Start(range.start.max(mark as u64) + seekable))?;
-                progress.store(start - range.start, Ordering::Relaxed);
-                (encoding, Box::new(counted(raw, range.end.saturating_sub(start))))
-            }
-            codec => {
-                let raw = counted(raw, range.end);
-                let mut plain: Box<dyn Read + Send> = match codec {
-                    Codec::Zstd => Box::new(zstd::Decoder::new(raw)?),
-                    _ => Box::new(flate2::read::MultiGzDecoder::new(raw)),
-                };
-                (&mut plain).take(3).read_to_end(&mut top)?;
-                let (encoding, mark) = Encoding::for_bom(&top).unwrap_or((self.encoding, 0));
-                (encoding, Box::new(Cursor::new(top.split_off(mark)).chain(plain)))
-            }
+        let (progress, codec, mut top) = (Arc::new(AtomicU64::new(0)), self.codec(file), Vec::new());
+        let raw = |range| self.store.open(file, range).map_err(io::Error::other);
+        let counted = |range| raw(range).map(|raw| Counted { raw, progress: progress.clone() });
+        let (encoding, bytes): (_, Box<dyn Read + Send>) = if codec == Codec::None && range.start + skip > 0 {
+            raw(0..3)?.read_to_end(&mut top)?;
+            let (encoding, mark) = Encoding::for_bom(&top).unwrap_or((self.encoding, 0));
+            let start = range.start.max(mark as u64) + if encoding == UTF_8 { std::mem::take(&mut skip) } else { 0 };
+            progress.store(start - range.start, Ordering::Relaxed);
+            (encoding, Box::new(counted(start..range.end)?))
+        } else {
+            let raw = counted(0..range.end)?;
+            let mut plain: Box<dyn Read + Send> = match codec {
+                Codec::None => Box::new(raw),
+                Codec::Zstd => Box::new(zstd::Decoder::new(raw)?),
+                Codec::Gzip => Box::new(flate2::read::MultiGzDecoder::new(raw)),
+            };
+            (&mut plain).take(3).read_to_end(&mut top)?;
+            let (encoding, mark) = Encoding::for_bom(&top).unwrap_or((self.encoding, 0));
+            (encoding, Box::new(Cursor::new(top.split_off(mark)).chain(plain)))
         };
         let mut bytes = if encoding == UTF_8 { bytes } else { Box::new(Transcoder::new(bytes, encoding)) };
         io::copy(&mut (&mut bytes).take(skip), &mut io::sink())?;
         Ok(Stream { bytes, encoding, progress })
     }
-}
 
-pub fn read_failure(file: &File, error: &io::Error) -> Error {
-    file.check_unchanged().err().unwrap_or_else(|| match error.raw_os_error() {
-        Some(_) => unreadable(&file.path, error),
-        None => unreadable(&file.path, error).hint("the file is cut short or damaged, or `compress_codec` is wrong"),
-    })
+    pub fn failure(&self, file: &File, error: io::Error) -> Error {
+        self.store.check_unchanged(file).err().unwrap_or_else(|| match error.downcast::<Error>() {
+            Ok(error) => error,
+            Err(error) if error.raw_os_error().is_some() => unreadable(&file.path, error),
+            Err(error) => {
+                unreadable(&file.path, error).hint("the file is cut short or damaged, or `compress_codec` is wrong")
+            }
+        })
+    }
 }
 
 struct Counted {
-    raw: io::Take<std::fs::File>,
+    raw: Box<dyn Read + Send>,
     progress: Arc<AtomicU64>,
 }
 

@@ -1,16 +1,18 @@
 //! One table's options, checked and in the form that reading needs.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use karez_core::options::SchemaOptions;
 use karez_core::text::{Fit, Parser, TextFormat, TypeGuess};
 use karez_core::{Column, Error, Result, TableName};
-use karez_formats::delimited::Dialect;
+use karez_formats::delimited::{Dialect, delimiter, unescape};
 use karez_formats::json::{Json, Layout};
 
 use crate::listing::Selection;
-use crate::options::{FileFormat, FileOptions};
+use crate::options::{DiscoveryMode, FileFormat, FileOptions};
+use crate::store::{File, Store};
 use crate::stream::Coding;
 
 const DEFAULT_MAX_RECORD: u64 = 16 << 20;
@@ -28,20 +30,23 @@ pub struct FileTable {
     pub format: TextFormat,
     pub parser: Parser,
     pub max_record: usize,
+    pub scan_interval: Duration,
     pub options: FileOptions,
     /// The types of JSON members, which the pass that finds their names finds too.
     pub surveyed: Mutex<IndexMap<String, TypeGuess>>,
 }
 
 impl FileTable {
-    pub fn new(options: FileOptions, output_name: Option<&str>) -> Result<Self> {
-        let missing = |option: &str| Error::job(format!("LocalFile: the option `{option}` is missing"));
-        let selection = Selection::new(options.path.as_deref().ok_or_else(|| missing("path"))?, &options)?;
+    pub fn new(store: Arc<dyn Store>, options: FileOptions, output_name: Option<&str>) -> Result<Self> {
+        let missing = |option: &str| Error::job(format!("the option `{option}` is missing"));
+        let selection =
+            Selection::new(store.clone(), options.path.as_deref().ok_or_else(|| missing("path"))?, &options)?;
         let kind =
             options.file_format_type.ok_or_else(|| missing("file_format_type").hint("write csv, text or json"))?;
         let schema = options.schema.clone().unwrap_or_default();
         let mut declared = schema.columns()?;
         let mut dialect = (kind != FileFormat::Json).then(|| dialect(kind, &options)).transpose()?;
+        dialect.iter().try_for_each(|_| schema.refuse_encodings())?;
         match &mut dialect {
             Some(dialect) if declared.is_empty() && options.csv_use_header_line != Some(true) => {
                 if kind == FileFormat::Csv || options.field_delimiter.is_some() {
@@ -74,7 +79,8 @@ impl FileTable {
             name: schema
                 .name()
                 .unwrap_or_else(|| TableName::bare(output_name.map_or_else(|| selection.stem(), Into::into))),
-            coding: Coding::new(options.encoding.as_deref(), options.compress_codec)?,
+            coding: Coding::new(store, &options)?,
+            scan_interval: scan_interval(options.scan_interval.as_deref().unwrap_or("10s"))?,
             parser: Parser::new(&format, Fit::Declared)?,
             max_record: max_record as usize,
             surveyed: Mutex::default(),
@@ -89,11 +95,27 @@ impl FileTable {
         Ok(table)
     }
 
-    pub fn json(&self, layout: Layout, columns: &[Column]) -> Result<Json> {
-        let path =
-            |column: &Column| self.schema.columns.iter().find(|declared| declared.name == column.name)?.path.clone();
-        Json::new(layout, columns, &columns.iter().map(path).collect::<Vec<_>>())
+    pub fn is_watched(&self) -> bool {
+        self.options.discovery_mode == Some(DiscoveryMode::Continuous)
     }
+
+    /// The files to take columns and types from.
+    pub fn evidence(&self, listed: Vec<File>) -> Result<Vec<File>> {
+        if self.is_watched() { crate::watch::whole(self, listed) } else { Ok(listed) }
+    }
+
+    pub fn json(&self, layout: Layout, columns: &[Column]) -> Result<Json> {
+        Json::new(layout, columns, &self.schema.columns)
+    }
+}
+
+fn scan_interval(text: &str) -> Result<Duration> {
+    let seconds = text.trim().parse::<f64>().ok();
+    let seconds =
+        seconds.or_else(|| Some(text.trim().to_lowercase().parse::<jiff::SignedDuration>().ok()?.as_secs_f64()));
+    seconds.filter(|seconds| (0.01..=86_400.0).contains(seconds)).map(Duration::from_secs_f64).ok_or_else(|| {
+        Error::option("scan_interval", "`scan_interval` must be from 10ms to 24h").hint("write it like 10s or 5m")
+    })
 }
 
 fn dialect(kind: FileFormat, options: &FileOptions) -> Result<Dialect> {
@@ -111,29 +133,9 @@ fn dialect(kind: FileFormat, options: &FileOptions) -> Result<Dialect> {
         return Err(Error::option("escape_char", "`escape_char` works only inside quotes, and this format has none"));
     }
     let default = if kind == FileFormat::Csv { "," } else { "\u{1}" };
-    let delimiter = unescape(options.field_delimiter.as_deref().unwrap_or(default)).into_bytes();
-    if delimiter.is_empty() || delimiter.iter().any(|&byte| b"\r\n".contains(&byte) || Some(byte) == quote) {
-        return Err(Error::option("field_delimiter", "the delimiter cannot be empty, or hold a quote or a line break"));
-    }
+    let delimiter = delimiter(options.field_delimiter.as_deref().unwrap_or(default), quote)?;
     if options.row_delimiter.as_deref().is_some_and(|text| !["\n", "\r\n", "\r"].contains(&unescape(text).as_str())) {
         return Err(Error::option("row_delimiter", "only a line break can end a row"));
     }
     Ok(Dialect { delimiter, quote, escape: escape.filter(|&escape| Some(escape) != quote) })
-}
-
-/// SeaTunnel takes a delimiter as a regular expression, so its jobs spell `\t`, `\001` and `\|` with a backslash.
-fn unescape(delimiter: &str) -> String {
-    let escape =
-        regex::Regex::new(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([0-7]{3})|(.))").expect("a valid pattern");
-    let replace = |found: &regex::Captures| {
-        let code = |group, radix| u32::from_str_radix(found.get(group)?.as_str(), radix).ok().and_then(char::from_u32);
-        match (code(1, 16).or(code(2, 16)).or(code(3, 8)), &found[0][1..]) {
-            (Some(character), _) => character.to_string(),
-            (None, "t") => "\t".into(),
-            (None, "n") => "\n".into(),
-            (None, "r") => "\r".into(),
-            (None, other) => other.into(),
-        }
-    };
-    escape.replace_all(delimiter, replace).into_owned()
 }

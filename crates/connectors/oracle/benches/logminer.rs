@@ -35,7 +35,12 @@ fn orders() -> Images {
         detail: String::new(),
     };
     let identity = Identity { key: vec![0], is_deferred: true, has_history: true };
-    Images::new(vec![Tracked { table, state: String::new(), key: vec![0] }], vec![identity], false, true)
+    Images::new(
+        vec![Tracked { marks: Default::default(), table, state: String::new(), key: vec![0] }],
+        vec![identity],
+        false,
+        true,
+    )
 }
 
 /// Three quarters updates, and an eighth each inserts and deletes.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use karez_core::text::{self, Digits, Fit, Parser, TextFormat};
 use karez_core::{
-    Audit, Batch, ColumnView, DataType, Error, Image, Memo, PlanRequest, Result, Schema, Shown, Source, SourceTable,
-    Split, TargetPlan, Value, cast,
+    Audit, Batch, ColumnView, DataType, Error, Image, PlanRequest, Result, Schema, Shown, Source, SourceTable, Split,
+    TargetPlan, Value, cast,
 };
 
 use crate::recipe::Recipe;
@@ -29,7 +29,7 @@ impl TableAudit {
         let name =
             name.ok_or_else(|| Error::option("query", "the query's table is not known, so it cannot be compared"))?;
         let (source, table) = JdbcSource::of_table(database, &name, &plan.schema)?;
-        let request = PlanRequest { lanes, seed: 0, appended: None, history: &Memo::new() };
+        let request = PlanRequest::everything(lanes, 0);
         let splits =
             table.iter().map(|table| source.plan(table, &request)).next().transpose()?.unwrap_or_default().splits;
         // The server has respelt such text, and only it knows how.

@@ -10,8 +10,8 @@
 
 use karez_core::options::{DataSaveMode, SchemaSaveMode};
 use karez_core::{
-    Care, Code, Column, DataType, Delivery, Error, LoadRequest, NulRule, Phase, Result, TableName, TargetPlan, digest,
-    to_json,
+    Care, Code, Column, DataType, Delivery, Error, Feed, LoadRequest, NulRule, Phase, Result, TableName, TargetPlan,
+    digest, to_json,
 };
 
 use crate::ledger::LedgerTable;
@@ -107,7 +107,11 @@ impl<'a> Planner<'a> {
 
     fn plan_query(&mut self) -> Result<()> {
         self.statement()?;
-        if self.request.removals || self.request.phase != Phase::Batch {
+        if self.request.feed.is_some_and(|feed| feed != Feed::Mirror) {
+            return Err(Error::option("query", "a stream cannot go through this `query`")
+                .hint("use `table`, with `primary_keys` to upsert, or a plain INSERT to append"));
+        }
+        if self.recipe.removals || self.request.phase != Phase::Batch {
             return Err(Error::option(
                 "query",
                 "the source deletes or updates rows, which one statement cannot tell from inserts",
@@ -191,15 +195,18 @@ impl<'a> Planner<'a> {
             inferred: self.request.inferred,
         };
         let Mapped { schema, sources, sql_types, notices } = mapper.map()?;
-        if self.request.phase != Phase::Batch && !storage.takes_changes {
+        let mirrors = self.request.feed == Some(Feed::Mirror);
+        // Without a key, such a source has nothing to remove by, and only appends.
+        self.recipe.removals &= self.request.feed != Some(Feed::Rows) || !schema.key.is_empty();
+        if mirrors && !storage.takes_changes {
             return Err(unfit("it is append-only, and cannot follow a change log", "use a heap, ORC or Magma table"));
         }
-        if self.request.removals && schema.key.is_empty() && self.request.phase == Phase::Batch {
+        if self.recipe.removals && schema.key.is_empty() && !mirrors {
             return Err(Error::option(
                 "primary_keys",
                 "the source deletes or updates rows, but there is no key to find them by",
             )
-            .hint("set `primary_keys`, or drop those rows with FilterRowKind"));
+            .hint("set `primary_keys` in the sink, or drop those rows with FilterRowKind"));
         }
         let keeps_rows = self.data_mode() == DataSaveMode::AppendData && schema_mode != SchemaSaveMode::RecreateSchema;
         (self.plan.appends, self.plan.parallel) = (keeps_rows && schema.key.is_empty(), true);
@@ -227,7 +234,7 @@ impl<'a> Planner<'a> {
             ));
         }
         let (keyed, custom) = (!self.plan.schema.key.is_empty(), self.data_mode() == DataSaveMode::CustomProcessing);
-        if custom && self.request.removals {
+        if custom && self.recipe.removals {
             return Err(unfit(
                 "`custom_sql` cannot run before deletes and updates of a table that is not there",
                 "create the table first",
@@ -235,7 +242,7 @@ impl<'a> Planner<'a> {
         }
         let reruns = !matches!(self.data_mode(), DataSaveMode::DropData | DataSaveMode::DropOwnData)
             && self.mapping.schema_save_mode != Some(SchemaSaveMode::RecreateSchema);
-        if keyed && !storage.takes_changes && (reruns || self.request.removals) {
+        if keyed && !storage.takes_changes && (reruns || self.recipe.removals) {
             return Err(Error::option(
                 "table_options",
                 "`table_options` make a table that takes no updates, which a key needs",
@@ -244,7 +251,7 @@ impl<'a> Planner<'a> {
         }
         let by_key = keyed
             && !custom
-            && (self.request.removals || storage.keys == Keys::WithTable || self.request.care == Care::RowByRow);
+            && (self.recipe.removals || storage.keys == Keys::WithTable || self.request.care == Care::RowByRow);
         let settles = custom || (keyed && !by_key && self.request.care == Care::KeepOrder);
         let declares_key = storage.keys == Keys::WithTable || (by_key && storage.keys == Keys::AfterLoad);
         let stage = table.beside(format!("_karez_stage_{}", self.request.id));
@@ -302,7 +309,7 @@ impl<'a> Planner<'a> {
         }
         if keyed
             && !storage.takes_changes
-            && (!starts_empty || self.request.removals || self.request.care == Care::RowByRow)
+            && (!starts_empty || self.recipe.removals || self.request.care == Care::RowByRow)
         {
             return Err(unfit(
                 "it is append-only and takes no updates, which a key needs",
@@ -320,16 +327,19 @@ impl<'a> Planner<'a> {
             method => method,
         };
         let replaces_rows = starts_empty || self.recipe.prelude.is_some();
-        self.plan.atomic = (self.request.care == Care::RowByRow) || (self.request.removals && replaces_rows);
+        self.plan.atomic = (self.request.care == Care::RowByRow) || (self.recipe.removals && replaces_rows);
         self.recipe.overrides_identity = mapped.iter().any(|column| column.always_identity);
-        if keyed && (self.plan.atomic || self.request.removals || (indexed && !replaces_rows)) {
+        let streams = self.request.phase == Phase::Changes;
+        if keyed && (self.plan.atomic || self.recipe.removals || streams || (indexed && !replaces_rows)) {
             // Lanes must not be able to meet on a row, nor to differ on which keys are equal.
             let unsure =
                 mapped.iter().any(|column| column.loose_equality && schema.key_names().any(|name| name == column.name));
-            let independent = !existing.has_side_effects && !unsure && existing.unique_keys.len() <= 1;
+            // Readers of one log can meet on a key, and then only the index keeps it from being inserted twice.
+            let independent =
+                !existing.has_side_effects && !unsure && existing.unique_keys.len() <= 1 && (indexed || !streams);
             self.by_key(method, indexed && !existing.has_side_effects, independent && !self.plan.atomic);
-        } else if self.plan.atomic || self.request.phase == Phase::Changes {
-            self.plan.parallel = false;
+        } else if self.plan.atomic || streams {
+            self.plan.parallel = streams && !self.recipe.removals && !existing.has_side_effects;
         } else {
             self.connection.check_right(Right::Create(self.ledger.table.schema.as_deref()))?;
             self.recipe.upsert = (keyed && !starts_empty).then_some(method);
@@ -337,7 +347,7 @@ impl<'a> Planner<'a> {
             self.stage_rows(storage, types);
         }
         let updates = self.recipe.upsert.is_some_and(|method| method != Upsert::DeleteInsert);
-        let deletes = reloads || self.request.removals || self.recipe.upsert == Some(Upsert::DeleteInsert);
+        let deletes = reloads || self.recipe.removals || self.recipe.upsert == Some(Upsert::DeleteInsert);
         let rights = [("SELECT", true), ("INSERT", true), ("UPDATE", updates), ("DELETE", deletes)];
         let rights: Vec<_> = rights.into_iter().filter_map(|(right, needed)| needed.then_some(right)).collect();
         self.connection.check_right(Right::Table(table, &rights))?;

@@ -1,6 +1,6 @@
 //! How one load reaches its table. This is the connector's part of a plan, so it is stored in the ledger.
 
-use karez_core::{Delivery, LoadRequest, Result, TableName, TargetPlan, from_json};
+use karez_core::{Delivery, Feed, LoadRequest, Result, TableName, TargetPlan, from_json};
 use serde::{Deserialize, Serialize};
 
 use crate::statements::Apply;
@@ -27,6 +27,9 @@ pub struct Recipe {
     pub upsert: Option<Upsert>,
     pub key_step: Option<KeyStep>,
     pub removals: bool,
+    /// A change that leaves columns out makes its row if the table lacks it, since no history has brought it.
+    #[serde(default)]
+    pub inserts_partial: bool,
     /// The table has a unique index on the key, and nothing that acts on its own.
     pub indexed: bool,
     pub overrides_identity: bool,
@@ -81,6 +84,7 @@ impl Recipe {
             upsert: None,
             key_step: None,
             removals: request.removals,
+            inserts_partial: request.feed == Some(Feed::Changes),
             indexed: false,
             overrides_identity: false,
         }

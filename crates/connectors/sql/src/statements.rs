@@ -125,6 +125,12 @@ impl Apply<'_> {
             .map(|set| format!("UPDATE {} AS t SET {set} FROM {source} AS s WHERE {}", self.table, self.same_key()))
     }
 
+    /// Gives the one row of `rows` the `absent` columns of the table's row whose key is in `keys`.
+    pub fn carry_over(&self, absent: &Schema, keys: &TableRef, rows: &TableRef) -> String {
+        let set = Apply { schema: absent, ..*self }.assignments("t").expect("some column is absent");
+        format!("UPDATE {rows} SET {set} FROM {} AS t, {keys} AS s WHERE {}", self.table, self.same_key())
+    }
+
     /// For a table with no key, where `source` has rows to add and to remove, with a sign each. Nothing tells equal
     /// rows apart on every server, so all that are equal to a removed one are taken out, and the rest put back.
     pub fn settle_signed(&self, source: &TableRef) -> [String; 3] {

@@ -134,15 +134,24 @@ impl OpenLoad {
         let removed: Vec<Batch> = Batch::removing(batches, true).iter().map(|batch| batch.pick(&schema.key)).collect();
         if !removed.is_empty() {
             refill(connection, &self.tables.keys, &schema.project(&schema.key).columns, &removed)?;
+            if let [batch] = batches
+                && batch.is_partial_update(0)
+            {
+                return self.apply_move(connection, apply, method, batch);
+            }
             connection.execute(&apply.delete(&self.tables.keys))?;
         }
         for (present, rows) in by_shape(Batch::removing(batches, false)) {
             if present.len() < schema.columns.len() {
                 let narrow: Schema = schema.project(&present);
-                let Some(update) = Apply { schema: &narrow, ..apply }.update(&self.tables.rows) else { continue };
+                let apply = Apply { schema: &narrow, ..apply };
+                let statements = match self.recipe.inserts_partial {
+                    true => apply.upsert(&self.tables.rows, Upsert::UpdateInsert),
+                    false => apply.update(&self.tables.rows).into_iter().collect(),
+                };
                 let rows: Vec<Batch> = rows.iter().map(|batch| batch.pick(&present)).collect();
                 refill(connection, &self.tables.rows, &narrow.columns, &rows)?;
-                connection.execute(&update)?;
+                connection.execute_all(&statements)?;
             } else if method == Upsert::EachRow {
                 connection.execute_each(&Statement::parse(&apply.upsert_row(), schema)?, &self.columns, &rows)?;
             } else {
@@ -151,6 +160,16 @@ impl OpenLoad {
             }
         }
         Ok(())
+    }
+
+    /// An update that changes the key and leaves columns out, which the engine sends alone. Its old key is in place.
+    fn apply_move(&self, connection: &mut Dyn, apply: Apply, method: Upsert, update: &Batch) -> SqlResult<()> {
+        let WindowTables { rows, keys } = &self.tables;
+        let absent: Vec<usize> = (0..self.columns.len()).filter(|&column| update.is_absent(column, 1)).collect();
+        refill(connection, rows, &self.columns, &[update.slice(1..2)])?;
+        connection.execute(&apply.carry_over(&self.plan.schema.project(&absent), keys, rows))?;
+        connection.execute(&apply.delete(keys))?;
+        connection.execute_all(&apply.upsert(rows, method))
     }
 
     fn apply_signed(&self, connection: &mut Dyn, table: &TableRef, batches: &[Batch]) -> SqlResult<()> {

@@ -53,7 +53,7 @@ pub fn to_string(value: &Value, data_type: &DataType) -> String {
     String::from_utf8(text).expect("text columns are checked when they are built")
 }
 
-pub(super) fn with_point(negative: bool, digits: &[u8], scale: usize, out: &mut Vec<u8>) {
+pub fn with_point(negative: bool, digits: &[u8], scale: usize, out: &mut Vec<u8>) {
     let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
     if negative {
         out.push(b'-');

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use karez_core::{Entry, Error, Extract, Holder, Log, Result, SourceTable, digest};
+use karez_core::{
+    ColumnChange, Delivery, Entry, Error, Extract, Feed, Holder, Log, Result, Share, SourceTable, digest,
+};
 
 use super::survey::Flow;
 use super::targets::{self, Connected};
-use crate::state::{LogState, TableEntries, reload_mark};
-use crate::stream::{self, StreamTask};
+use crate::state::{Followed, LogState, TableEntries, marks, reload_mark};
+use crate::stream::{self, StreamTable, StreamTask};
 use crate::{Job, new_id};
 
 /// One source's log into one sink.
@@ -56,6 +58,10 @@ impl Channel<'_> {
         Ok(self.flows(flows).flat_map(|flow| &flow.inputs).map(|input| input.table.clone()).collect())
     }
 
+    fn mirrors(&self, flows: &[Flow]) -> bool {
+        self.flows(flows).flat_map(|flow| &flow.inputs).all(|input| self.log.feed(&input.table) == Feed::Mirror)
+    }
+
     fn state(&self, connected: &Connected) -> Result<Option<LogState>> {
         LogState::read(&connected.entries, self.pipeline, self.source)
     }
@@ -77,8 +83,10 @@ impl Channel<'_> {
         connected: &mut Connected,
     ) -> Result<()> {
         let (saved, log_name) = (self.state(connected)?, self.name(connected)?);
-        let marks = self.stale_tables(flows, connected, saved.as_ref())?;
-        connected.record_and_read(marks)?;
+        if self.mirrors(flows) {
+            let marks = self.stale_tables(flows, connected, saved.as_ref())?;
+            connected.record_and_read(marks)?;
+        }
         let mut continues = false;
         for flow in self.flows(flows) {
             let entries = TableEntries::of(&connected.entries, &flow.table);
@@ -92,7 +100,7 @@ impl Channel<'_> {
             let state = LogState { name: log_name, epoch: new_id(), position, as_of: 0, written: now };
             connected.record_and_read(vec![state.entry(self.pipeline, self.source)])?;
         }
-        self.reshape_reloads(job, (name, holder), flows, connected)
+        self.reshape(job, (name, holder), flows, connected)
     }
 
     /// A table that the stream has left out, or has not followed from this position, has missed changes.
@@ -101,7 +109,7 @@ impl Channel<'_> {
         let epoch = saved.map(|state| &state.epoch);
         for entries in TableEntries::all(&all).filter(|entries| !entries.wants_reload()) {
             let flow = self.flows(flows).find(|flow| flow.table == entries.target());
-            let is_stale = |followed: &crate::state::Followed| match flow {
+            let is_stale = |followed: &Followed| match flow {
                 Some(flow) => {
                     Some(&followed.epoch) != epoch
                         || flow.inputs.iter().all(|input| input.table.name != followed.table.name)
@@ -118,8 +126,9 @@ impl Channel<'_> {
         Ok(marks)
     }
 
-    /// A table that is copied again first gets the columns that its source has by now.
-    fn reshape_reloads(
+    /// A mirror that is copied again first gets the columns that its source has by now. Other tables get those that
+    /// were added to the job.
+    fn reshape(
         &self,
         job: &Job,
         (name, holder): (&str, &Holder),
@@ -127,12 +136,14 @@ impl Channel<'_> {
         connected: &mut Connected,
     ) -> Result<()> {
         let sink = &job.pipelines[self.pipeline].sink;
+        let mirrors = self.mirrors(flows);
         for flow in self.flows(flows) {
             let entries = TableEntries::of(&connected.entries, &flow.table);
-            let followed = if entries.wants_reload() { entries.followed()? } else { continue };
+            let followed = if entries.wants_reload() || !mirrors { entries.followed()? } else { continue };
             for input in &flow.inputs {
                 let Some(old) = followed.get(&input.table.name.to_string()) else { continue };
-                let changes = stream::by_name(job, &old.table, input)?;
+                let mut changes = stream::by_name(job, &old.table, input)?;
+                changes.retain(|change| mirrors || matches!(change, ColumnChange::Add { .. }));
                 if !changes.is_empty()
                     && let Some(mut applier) = sink.inner.applier(&targets::session(name, holder))?
                 {
@@ -144,14 +155,29 @@ impl Channel<'_> {
         Ok(())
     }
 
+    /// How many readers follow the log side by side. Their transactions must not be in each other's way.
+    pub fn shares(&self, job: &Job, flows: &[Flow], connected: &mut Connected) -> Result<usize> {
+        let limits = [job.sources[self.source].max_lanes, job.pipelines[self.pipeline].sink.max_lanes];
+        let lanes = limits.into_iter().flatten().fold(job.settings.lanes, usize::min);
+        let shares = if job.turnstiles()[self.pipeline].is_some() { 1 } else { lanes.min(self.log.shares()?) };
+        for input in self.flows(flows).flat_map(|flow| &flow.inputs).filter(|_| shares > 1) {
+            let plan = stream::plan_changes(job, input, |request| connected.target.plan(request))?;
+            if !plan.parallel || plan.delivery == Delivery::Stamped {
+                return Ok(1);
+            }
+        }
+        Ok(shares.max(1))
+    }
+
+    /// For one reader that takes all.
     pub fn task(
         &self,
         flows: &[Flow],
         connected: &Connected,
-        commits_late: bool,
+        after_history: bool,
         until_caught_up: bool,
     ) -> Result<StreamTask> {
-        let (mut tables, mut stamps) = (Vec::new(), BTreeMap::new());
+        let (mut tables, mut stamps, mirrors) = (Vec::new(), BTreeMap::new(), self.mirrors(flows));
         for flow in self.flows(flows) {
             let entries = TableEntries::of(&connected.entries, &flow.table);
             let mut followed = entries.followed()?;
@@ -159,17 +185,24 @@ impl Channel<'_> {
             for input in &flow.inputs {
                 let known = followed.remove(&input.table.name.to_string());
                 let known = known.ok_or_else(|| Error::internal(format!("{} has no history", input.table.name)))?;
-                tables.push((flow.table.clone(), input.route.clone(), known));
+                tables.push(StreamTable {
+                    target: flow.table.clone(),
+                    route: input.route.clone(),
+                    // Only a database's log defines its tables. The job defines the others.
+                    followed: if mirrors { known } else { Followed { table: input.table.clone(), ..known } },
+                    marks: marks(entries.memo()?),
+                });
             }
         }
         Ok(StreamTask {
             pipeline: self.pipeline,
             source: self.source,
+            share: Share { index: 0, count: 1 },
             fence: connected.fence,
             log: self.state(connected)?.expect("prepared first"),
             tables,
             stamps,
-            commits_late,
+            commits_late: after_history && mirrors,
             until_caught_up: until_caught_up || self.log.ends(),
         })
     }

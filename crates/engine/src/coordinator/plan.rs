@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use karez_core::{
-    Batch, Care, Code, Delivery, Entry, Error, Extract, LoadRequest, Memo, Phase, PlanRequest, Result, Schema,
+    Batch, Care, Code, Delivery, Entry, Error, Extract, Feed, LoadRequest, Memo, Phase, PlanRequest, Result, Schema,
     TargetPlan, TargetState, digest,
 };
 
@@ -186,11 +186,11 @@ impl Planner<'_> {
     }
 
     fn removals(&self) -> Result<bool> {
-        self.flow.inputs.iter().filter(|input| input.table.extract != Extract::Follow).try_fold(
+        self.flow.inputs.iter().filter(|input| self.job.feed(input) != Some(Feed::Mirror)).try_fold(
             false,
             |found, input| {
                 let (_, steps) = transform::bind(self.job, input, &input.table.schema)?;
-                Ok(found || input.table.ops.iter().any(|&op| op.removes() && steps.iter().all(|step| step.passes(op))))
+                Ok(found || transform::removes(&input.table, &steps))
             },
         )
     }
@@ -211,6 +211,7 @@ impl Planner<'_> {
             keep: rows.keep,
             own: rows.own,
             phase: if self.flow.extract()? == Extract::Follow { Phase::History } else { Phase::Batch },
+            feed: self.job.feed(&self.flow.inputs[0]),
             care,
         };
         let mut plan = self.connected.target.plan(&request).map_err(|error| sink.blame(error))?;
@@ -240,7 +241,7 @@ impl Planner<'_> {
         for input in &self.flow.inputs {
             let source = &self.job.sources[input.route.source].inner;
             let conformer = Conformer::new(self.job, self.flow.pipeline, input, target)?;
-            let request = PlanRequest { lanes: STRETCHES / 2, seed, appended: None, history: &Memo::new() };
+            let request = PlanRequest { glances: true, ..PlanRequest::everything(STRETCHES / 2, seed) };
             let splits = source.plan(&input.table, &request)?.splits;
             for stretch in splits.chunks(splits.len().div_ceil(STRETCHES).max(1)) {
                 if let Some(chunk) = source.reader(&input.table, &stretch[0], None)?.next(Some(32))? {
@@ -279,14 +280,15 @@ impl Planner<'_> {
                 .hint("write to another table"));
         }
         if follows {
-            let History { inputs, splits, memo } = self.history(&target, &history, reload, facts.state.has_rows)?;
+            let History { inputs, splits, memo, notices } =
+                self.history(&target, &history, reload, facts.state.has_rows)?;
             // A reload keeps the old definitions until it is done, to tell which columns the table has.
             let forgetting = if facts.history_holds || reload {
                 Vec::new()
             } else {
                 TableEntries::of(&self.connected.entries, &flow.table).forgetting()
             };
-            let notices = target.notices.clone();
+            let notices = [target.notices.clone(), notices].concat();
             return self.complete(Start {
                 load: Load { id, care, fingerprint: facts.fingerprint, inputs, target, splits, memo, sole },
                 forgetting,
@@ -315,10 +317,9 @@ impl Planner<'_> {
         appended.retain(|_, _| facts.history_holds);
         let seed = self.run.seed();
         let request = PlanRequest {
-            lanes: job.settings.lanes,
-            seed,
             appended: remembers.then_some(&appended),
             history: &history,
+            ..PlanRequest::everything(job.settings.lanes, seed)
         };
         let (mut splits, mut memo, mut notices) = (Vec::new(), Memo::new(), target.notices.clone());
         for (index, input) in flow.inputs.iter().enumerate() {

@@ -60,9 +60,19 @@ pub struct Tracker {
 pub struct Streams {
     pub begun: bool,
     pub needs_history: bool,
+    /// Each log gets one reader.
+    pub unshared: bool,
+    /// For each log, each reader's lag and whether it has caught up.
+    readers: BTreeMap<String, Vec<(f64, bool)>>,
     pub error: Option<Error>,
     /// By target table.
     pub counts: BTreeMap<String, Counts>,
+}
+
+impl Streams {
+    pub fn forget_readers(&mut self) {
+        self.readers.clear();
+    }
 }
 
 impl Tracker {
@@ -74,8 +84,13 @@ impl Tracker {
                 self.streams.begun = true;
                 Event::Following { log, tables }
             }
-            Report::Streamed(streamed, rejected) => {
+            Report::Streamed(share, mut streamed, rejected) => {
                 self.commits += 1;
+                let readers = self.streams.readers.entry(streamed.log.clone()).or_default();
+                readers.resize(share.count, (0.0, false));
+                readers[share.index] = (streamed.lag_seconds, streamed.caught_up);
+                streamed.lag_seconds = readers.iter().map(|reader| reader.0).fold(0.0, f64::max);
+                streamed.caught_up = readers.iter().all(|reader| reader.1);
                 streamed
                     .tables
                     .iter()

@@ -14,14 +14,15 @@ use std::time::{Duration, Instant};
 pub(crate) use alter::by_name;
 use jiff::Timestamp;
 use karez_core::{
-    Altered, Applier, Change, Commit, Entry, Error, Fence, LogReader, Reached, Result, Session, Sink, Tracked,
+    Altered, Applier, Change, Commit, Entry, Error, Fence, FollowRequest, LogReader, Memo, Reached, Result, Session,
+    Share, Sink, Tracked,
 };
-use output::{Closing, Output};
+use output::{Closing, Output, Places};
 use serde::{Deserialize, Serialize};
 use table::Table;
-pub(crate) use table::source_key;
+pub(crate) use table::{plan_changes, source_key};
 
-use crate::state::{Followed, LogState, reload_mark};
+use crate::state::{Followed, LogState, memo_entry, reload_mark};
 use crate::worker::Worker;
 use crate::{Report, Route};
 
@@ -38,15 +39,23 @@ const LONGEST_POLL: Duration = Duration::from_millis(100);
 pub(crate) struct StreamTask {
     pub pipeline: usize,
     pub source: usize,
+    pub share: Share,
     pub fence: Fence,
     pub log: LogState,
-    /// Each with its target table.
-    pub tables: Vec<(String, Route, Followed)>,
+    pub tables: Vec<StreamTable>,
     /// The highest stamp of each target table.
     pub stamps: BTreeMap<String, i64>,
     /// Some history is new, and is a whole state only together with the changes made while it was read.
     pub commits_late: bool,
     pub until_caught_up: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct StreamTable {
+    pub target: String,
+    pub route: Route,
+    pub followed: Followed,
+    pub marks: Memo,
 }
 
 pub(crate) fn applier(sink: &Arc<dyn Sink>, session: &Session) -> Result<Box<dyn Applier>> {
@@ -61,14 +70,24 @@ pub(crate) fn follow(worker: &Worker, task: &StreamTask) -> Result<()> {
     let mut output = Output::new(worker, task)?;
     let tables = (0..task.tables.len()).map(|slot| Table::open(worker.job, task, slot, &mut output));
     let tables: Vec<Table> = tables.collect::<Result<_>>().map_err(|error| sink.blame(error))?;
-    let tracked = |table: &Table| Tracked {
+    let tracked = |(table, known): (&Table, &StreamTable)| Tracked {
+        marks: known.marks.clone(),
         table: table.input.table.clone(),
         state: table.followed.state.clone(),
         key: table.key.clone(),
     };
     let log = source.inner.log().expect("only a source with a log has a stream");
-    let reader = log.follow(&task.log.name, &task.log.position, tables.iter().map(tracked).collect())?;
-    (worker.reports)(Report::Following { log: task.log.name.clone(), tables: tables.len() });
+    let reader = log
+        .follow(FollowRequest {
+            name: &task.log.name,
+            position: &task.log.position,
+            tables: tables.iter().zip(&task.tables).map(tracked).collect(),
+            share: task.share,
+        })
+        .map_err(|error| source.blame(error))?;
+    if task.share.index == 0 {
+        (worker.reports)(Report::Following { log: task.log.name.clone(), tables: tables.len() });
+    }
     let output = Mutex::new(output);
     std::thread::scope(|scope| {
         let mut stream = Stream {
@@ -81,6 +100,9 @@ pub(crate) fn follow(worker: &Worker, task: &StreamTask) -> Result<()> {
             released: task.log.position.clone(),
             writing: None,
             entries: Vec::new(),
+            marks: BTreeMap::new(),
+            places: Places::default(),
+            passed_over: 0,
             memory: 0,
             dirty: false,
             needs_history: false,
@@ -101,6 +123,10 @@ struct Stream<'scope, 'env> {
     writing: Option<Receiver<Result<Option<String>>>>,
     /// For the next commit.
     entries: Vec<Entry>,
+    /// The same, by table and key.
+    marks: BTreeMap<(usize, String), String>,
+    passed_over: u64,
+    places: Places,
     memory: usize,
     /// There are changes since the last commit.
     dirty: bool,
@@ -116,7 +142,8 @@ impl<'scope, 'env> Stream<'scope, 'env> {
             let reached = self.reader.next(wait.clamp(Duration::from_millis(2), LONGEST_POLL), &mut changes)?;
             changes.drain(..).try_for_each(|change| self.take(change))?;
             self.settle(false)?;
-            let room = if self.writing.is_some() { WINDOW_BYTES } else { EARLY_WINDOW_BYTES };
+            let room =
+                if self.writing.is_some() { WINDOW_BYTES / self.task.share.count } else { 0 }.max(EARLY_WINDOW_BYTES);
             let (full, leaving) = (self.memory >= room, self.worker.is_leaving());
             let may_commit =
                 |reached: &Reached| reached.caught_up || !self.task.commits_late || leaving || self.needs_history;
@@ -196,9 +223,13 @@ impl<'scope, 'env> Stream<'scope, 'env> {
             Change::Alter { table, altered } => self.alter(table, *altered)?,
             Change::Resync { table, reason } => self.resync(table, &reason),
             Change::Discover { name } => {
-                (self.worker.session.notice)(format!("{name} is new, so the stream waits while it is copied"));
+                (self.worker.session.notice)(format!("{name} is new, so the stream waits while it is taken in"));
                 self.needs_history = true;
             }
+            Change::Mark { table, key, value } => drop(self.marks.insert((table, key), value)),
+            Change::Places { first, locate } => self.places.add(first, locate),
+            Change::Empty { table, rows } => self.tables[table].counts.rows_empty += rows,
+            Change::PassedOver(messages) => self.passed_over += messages,
             Change::Notice(message) => (self.worker.session.notice)(message),
         }
         Ok(())
@@ -293,12 +324,21 @@ impl<'scope, 'env> Stream<'scope, 'env> {
                 ..self.task.log.clone()
             };
             self.entries.push(log.entry(self.task.pipeline, self.task.source));
+            let marks = std::mem::take(&mut self.marks).into_iter();
+            self.entries
+                .extend(marks.map(|((table, key), value)| memo_entry(&self.tables[table].target, &key, &value.into())));
             self.dirty = false;
-            Closing { entries: std::mem::take(&mut self.entries), reached, place }
+            Closing {
+                entries: std::mem::take(&mut self.entries),
+                reached,
+                place,
+                passed_over: std::mem::take(&mut self.passed_over),
+            }
         });
         self.memory = 0;
         self.settle(true)?;
-        self.writing = Some(self.start(|output| output.write(parts, closing)));
+        let places = self.places.take();
+        self.writing = Some(self.start(move |output| output.write(parts, &places, closing)));
         Ok(())
     }
 }

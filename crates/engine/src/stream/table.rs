@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use karez_core::{
-    Altered, BadRow, Batch, Care, Code, ColumnChange, Delivery, Error, LoadRequest, Location, Phase, Result, TargetPlan,
+    Altered, BadRow, Batch, Care, Code, ColumnChange, Delivery, Error, Feed, LoadRequest, Location, Phase, Result,
+    TargetPlan,
 };
 
 use super::output::{Output, Part};
-use super::{StreamTask, alter};
+use super::{StreamTable, StreamTask, alter};
 use crate::state::{Followed, Input};
 use crate::worker::conform::Conformer;
 use crate::worker::fold::fold;
+use crate::worker::moves;
 use crate::{Counts, Job, transform};
 
 pub struct Table {
@@ -23,6 +25,7 @@ pub struct Table {
     /// It waits to be copied again.
     pub halted: bool,
     pub batches: Vec<Batch>,
+    pub counts: Counts,
     slot: usize,
     pipeline: usize,
     /// Other source tables go to the same target.
@@ -30,7 +33,6 @@ pub struct Table {
     plan: Arc<TargetPlan>,
     conformer: Conformer,
     bad_rows: Vec<BadRow>,
-    counts: Counts,
 }
 
 /// The source's columns that the target's key is made of.
@@ -41,6 +43,29 @@ pub fn source_key(job: &Job, input: &Input, plan: &TargetPlan) -> Result<Vec<usi
     Ok(plan.schema.key.iter().filter_map(origin).collect::<BTreeSet<_>>().into_iter().collect())
 }
 
+/// Asks the sink how it takes a table's changes.
+pub fn plan_changes(
+    job: &Job,
+    input: &Input,
+    ask: impl FnOnce(&LoadRequest) -> Result<TargetPlan>,
+) -> Result<TargetPlan> {
+    let ((schema, steps), feed) = (transform::bind(job, input, &input.table.schema)?, job.feed(input));
+    ask(&LoadRequest {
+        id: "",
+        source: &input.table.name,
+        schema: &schema,
+        inferred: false,
+        removals: feed == Some(Feed::Mirror) || transform::removes(&input.table, &steps),
+        reload: false,
+        keep: true,
+        own: false,
+        streaming: true,
+        phase: Phase::Changes,
+        feed,
+        care: Care::KeepOrder,
+    })
+}
+
 fn plan(
     job: &Job,
     pipeline: usize,
@@ -48,34 +73,21 @@ fn plan(
     slot: usize,
     output: &mut Output,
 ) -> Result<(TargetPlan, Conformer)> {
-    let request = LoadRequest {
-        id: "",
-        source: &input.table.name,
-        schema: &transform::bind(job, input, &input.table.schema)?.0,
-        inferred: false,
-        removals: true,
-        reload: false,
-        keep: true,
-        own: false,
-        streaming: true,
-        phase: Phase::Changes,
-        care: Care::KeepOrder,
-    };
-    let plan = output.applier.open(slot, &request)?;
+    let plan = plan_changes(job, input, |request| output.applier.open(slot, request))?;
     Conformer::new(job, pipeline, input, &plan).map(|conformer| (plan, conformer))
 }
 
 impl Table {
     pub fn open(job: &Job, task: &StreamTask, slot: usize, output: &mut Output) -> Result<Self> {
-        let (target, route, followed) = task.tables[slot].clone();
-        let input = Input { route, table: followed.table.clone() };
+        let StreamTable { target, route, followed, .. } = &task.tables[slot];
+        let input = Input { route: route.clone(), table: followed.table.clone() };
         let (plan, conformer) = plan(job, task.pipeline, &input, slot, output)?;
         Ok(Self {
             key: source_key(job, &input, &plan)?,
-            merged: task.tables.iter().filter(|(other, ..)| *other == target).count() > 1,
-            target,
+            merged: task.tables.iter().filter(|other| other.target == *target).count() > 1,
+            target: target.clone(),
             input,
-            followed,
+            followed: followed.clone(),
             halted: false,
             batches: Vec::new(),
             slot,
@@ -148,12 +160,13 @@ impl Table {
         if self.counts == Counts::default() {
             return Vec::new();
         }
-        let (mut batches, keyed) = (std::mem::take(&mut self.batches), !self.plan.schema.key.is_empty());
+        let (batches, keyed) = (std::mem::take(&mut self.batches), !self.plan.schema.key.is_empty());
         let is_partial = batches.iter().any(|batch| !batch.absent.is_empty());
+        let mut steps = moves::steps(&batches, &self.plan.schema);
         if self.plan.delivery == Delivery::ByKey
             || (self.plan.delivery == Delivery::Stamped && (is_partial || self.merged))
         {
-            batches = fold(&batches, &self.plan.schema);
+            steps.iter_mut().for_each(|step| *step = fold(step, &self.plan.schema));
         }
         let part = |batches, goes_first| Part {
             slot: self.slot,
@@ -164,10 +177,11 @@ impl Table {
             bad_rows: Vec::new(),
             counts: Counts::default(),
         };
-        let mut parts = if self.merged && keyed {
-            Vec::from([true, false].map(|removes| part(Batch::removing(&batches, removes), removes)))
-        } else {
-            vec![part(batches, false)]
+        let mut parts = match &steps[..] {
+            [all] if self.merged && keyed => {
+                Vec::from([true, false].map(|removes| part(Batch::removing(all, removes), removes)))
+            }
+            _ => steps.into_iter().map(|step| part(step, false)).collect(),
         };
         (parts[0].bad_rows, parts[0].counts) = (std::mem::take(&mut self.bad_rows), std::mem::take(&mut self.counts));
         parts

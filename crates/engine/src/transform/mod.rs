@@ -110,3 +110,8 @@ macro_rules! transform_options {
     };
 }
 use transform_options;
+
+/// Whether any of the table's removals get through the steps.
+pub(crate) fn removes(table: &karez_core::SourceTable, steps: &[Step]) -> bool {
+    table.ops.iter().any(|&op| op.removes() && steps.iter().all(|step| step.passes(op)))
+}

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use karez_core::text::{Fit, Misfit, Misfits, Parser, TextFormat};
 use karez_core::{
-    ArrayRef, BadRow, Batch, Column, ColumnView, DataType, NulRule, Result, Schema, Screen, TargetPlan, cast,
+    ArrayRef, BadRow, Batch, Column, ColumnView, DataType, Delivery, NulRule, Result, Schema, Screen, TargetPlan, cast,
 };
 
+use super::moves;
 use crate::Job;
 use crate::state::Input;
 use crate::transform::{self, Step};
@@ -18,6 +19,8 @@ pub struct Conformer {
     columns: Vec<Conversion>,
     nul: NulRule,
     screen: Option<Screen>,
+    /// The schema of a target that cannot carry a move out.
+    immovable: Option<Schema>,
 }
 
 struct Conversion {
@@ -47,7 +50,11 @@ impl Conformer {
             })
         };
         let columns = plan.schema.columns.iter().enumerate().map(conversion).collect::<Result<_>>()?;
-        Ok(Self { steps, schema, columns, nul: plan.nul, screen: job.pipelines[pipeline].sink.inner.screen(plan)? })
+        let (screen, immovable) = (
+            job.pipelines[pipeline].sink.inner.screen(plan)?,
+            (plan.delivery == Delivery::Stamped).then(|| plan.schema.clone()),
+        );
+        Ok(Self { steps, schema, columns, nul: plan.nul, screen, immovable })
     }
 
     pub fn apply(&self, batch: Batch, bad_rows: &mut Vec<BadRow>) -> Batch {
@@ -65,6 +72,12 @@ impl Conformer {
             ..batch.pick(&self.columns.iter().map(|conversion| conversion.source).collect::<Vec<_>>())
         };
         faults.extend(self.screen.iter().flat_map(|screen| screen(&conformed)));
+        if let Some(schema) = self.immovable.as_ref().filter(|_| !conformed.absent.is_empty()) {
+            let misfit = Misfit::new("the update changes the key and leaves columns out, which this target would lose")
+                .hint("have the source log whole rows");
+            let moved = (0..conformed.len()).filter(|&row| moves::starts_at(&conformed, row, schema));
+            faults.extend(moved.map(|row| (row + 1, None, misfit.clone())));
+        }
         conformed.set_aside(faults, bad_rows, |row, column, misfit| BadRow {
             origin: batch.origins[row],
             column: column.map(|index| self.columns[index].target.name.clone()),

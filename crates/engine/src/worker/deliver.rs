@@ -9,7 +9,7 @@ use karez_core::{Batch, Commit, Delivery, Result, TargetPlan, Writer, Written};
 use super::fold::fold;
 use super::read::{Window, WindowFiller};
 use super::rejects::{self, Rejects};
-use super::{Report, SPLIT_SHIFT, Share, Worker};
+use super::{Report, SPLIT_SHIFT, Share, Worker, moves};
 use crate::state::{Progress, Stamps};
 
 /// Fewer rows than this are not worth a connection of their own.
@@ -77,7 +77,9 @@ impl Lane<'_> {
             };
             if rows > 0 && !spread {
                 self.stamp(&window)?;
-                self.write_in_order(&window.batches, window.folded.take())?;
+                for step in moves::steps(&window.batches, &self.plan.schema) {
+                    self.write_in_order(&step, window.folded.take())?;
+                }
             }
             self.uncommitted.append(&mut window.splits);
             (self.worker.reports)(Report::Sent {

@@ -41,6 +41,9 @@ type Place = (u32, u32);
 
 /// The survivors keep their order. What a key's last change leaves out comes from the changes before it.
 pub fn fold(batches: &[Batch], schema: &Schema) -> Vec<Batch> {
+    if super::moves::is_move(batches, schema) {
+        return batches.into();
+    }
     let key_of = |batch| -> Vec<(ColumnView, &DataType)> {
         let views = Batch::views(batch);
         schema.key.iter().map(|&column| (views[column], &schema.columns[column].data_type)).collect()
@@ -66,6 +69,8 @@ pub fn fold(batches: &[Batch], schema: &Schema) -> Vec<Batch> {
                     slot.insert(place);
                     is_last[row] = !gaps.begin(place);
                 }
+                // The old image of an update that keeps its key removes nothing.
+                Entry::Occupied(_) if batch.pairs_with_next(row) && parts(place).eq(parts((place.0, place.1 + 1))) => {}
                 Entry::Occupied(last) => gaps.fill(*last.get(), place),
             }
         }

@@ -3,6 +3,7 @@
 pub(crate) mod conform;
 mod deliver;
 pub(crate) mod fold;
+pub(crate) mod moves;
 mod read;
 pub(crate) mod rejects;
 mod throttle;
@@ -77,7 +78,7 @@ pub enum Report {
         tables: usize,
     },
     /// With the table, place and reason of each row that the commit has set aside.
-    Streamed(Streamed, Vec<(String, Location, String)>),
+    Streamed(karez_core::Share, Streamed, Vec<(String, Location, String)>),
     /// A stream has ended so that some table can be copied.
     NeedsHistory,
     StreamFailed(Error),
@@ -89,15 +90,23 @@ pub type Reports = Arc<dyn Fn(Report) + Send + Sync>;
 
 /// Asks a run to commit what it has and end.
 #[derive(Debug, Clone, Default)]
-pub struct Stop(pub Arc<AtomicBool>);
+pub struct Stop {
+    pub flag: Arc<AtomicBool>,
+    wider: Option<Box<Stop>>,
+}
 
 impl Stop {
     pub fn request(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.flag.store(true, Ordering::Relaxed);
     }
 
     pub fn is_requested(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.flag.load(Ordering::Relaxed) || self.wider.as_ref().is_some_and(|wider| wider.is_requested())
+    }
+
+    /// One that this one requests too, but not the other way round.
+    pub(crate) fn narrower(&self) -> Self {
+        Self { flag: Arc::default(), wider: Some(Box::new(self.clone())) }
     }
 
     pub(crate) fn sleep_until(&self, deadline: Instant) {
@@ -111,8 +120,8 @@ impl Stop {
 pub trait Host: Sync {
     fn workers(&self) -> usize;
 
-    /// Runs one worker to its end.
-    fn run(&self, job: &Job, assignment: Assignment, reports: Reports, stop: &Stop) -> Result<()>;
+    /// Runs the worker of this number to its end.
+    fn run(&self, worker: usize, job: &Job, assignment: Assignment, reports: Reports, stop: &Stop) -> Result<()>;
 }
 
 pub struct InProcess;
@@ -122,7 +131,7 @@ impl Host for InProcess {
         1
     }
 
-    fn run(&self, job: &Job, assignment: Assignment, reports: Reports, stop: &Stop) -> Result<()> {
+    fn run(&self, _: usize, job: &Job, assignment: Assignment, reports: Reports, stop: &Stop) -> Result<()> {
         work(job, assignment, reports, stop);
         Ok(())
     }

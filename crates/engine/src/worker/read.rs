@@ -8,7 +8,7 @@ use karez_core::{BadRow, Batch, Chunk, Delivery, Error, Result};
 
 use super::conform::Conformer;
 use super::fold::fold;
-use super::{SPLIT_SHIFT, Share, Worker};
+use super::{SPLIT_SHIFT, Share, Worker, moves};
 use crate::state::Progress;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
@@ -17,7 +17,7 @@ const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
 pub struct Window {
     /// In source order, in the target's columns, with origins that hold their split's number.
     pub batches: Vec<Batch>,
-    /// The last image of each key, where rows are applied by key.
+    /// The last image of each key, where rows are applied by key and in one step.
     pub folded: Option<Vec<Batch>>,
     pub bad_rows: Vec<BadRow>,
     /// Where each split stands after this window, leaving aside the rows that the target will refuse.
@@ -164,7 +164,8 @@ impl<'a> WindowFiller<'a> {
     fn send(&mut self) {
         let mut window = std::mem::take(&mut self.window);
         let (commit_due, target) = (window.commit_due, &self.share.task.load.target);
-        window.folded = (target.delivery == Delivery::ByKey).then(|| fold(&window.batches, &target.schema));
+        let folds = target.delivery == Delivery::ByKey && moves::steps(&window.batches, &target.schema).len() == 1;
+        window.folded = folds.then(|| fold(&window.batches, &target.schema));
         if !window.splits.is_empty() {
             self.hung_up |= self.windows.send(window).is_err();
         }

@@ -1,9 +1,11 @@
 //! CSV and delimited text.
 
+mod delimiter;
 mod header;
 mod hive;
 mod tokenize;
 
+pub use delimiter::{delimiter, unescape};
 pub use header::{Head, HeaderRules};
 use karez_core::text::Misfit;
 use karez_core::{Column, DataType};

@@ -3,9 +3,10 @@
 use crate::cells::Span;
 use crate::{CHUNK_BYTES, Malformed};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Layout {
     /// One record on each line. A bad line spoils only itself, and any line can start a split.
+    #[default]
     Lines,
     Array,
     /// Objects one after another, each over any number of lines.

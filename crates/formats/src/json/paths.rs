@@ -5,7 +5,7 @@ use karez_core::text::MAX_JSON_DEPTH;
 use karez_core::{Error, Result};
 
 #[derive(Default)]
-pub(super) struct Node {
+pub(crate) struct Node {
     pub columns: Vec<usize>,
     children: Vec<(Vec<u8>, Node)>,
     by_name: HashMap<Vec<u8>, usize>,
@@ -21,6 +21,10 @@ impl Node {
             self.by_lower_case.entry(step.to_ascii_lowercase().into()).or_insert(index);
         }
         self.children[index].1.insert(rest, column);
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
+        self.children.iter().map(|(_, child)| child)
     }
 
     pub fn has_children(&self) -> bool {
@@ -45,7 +49,7 @@ impl Node {
 }
 
 /// Reads a JSON Pointer (`/a/0/b`) or a JsonPath that names one value (`$.a[0]['b']`).
-pub(super) fn steps(path: &str) -> Result<Vec<String>> {
+pub(crate) fn steps(path: &str) -> Result<Vec<String>> {
     let steps = match path.strip_prefix('/') {
         Some(pointer) => Some(pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~")).collect()),
         None => path.strip_prefix('$').and_then(json_path),

@@ -7,7 +7,9 @@ use super::*;
 fn read(text: &str, columns: &[(&str, &str, Option<&str>)], step: usize) -> Result<Vec<String>, String> {
     let schema =
         Schema::keyless(columns.iter().map(|(name, kind, _)| Column::new(*name, kind.parse().unwrap())).collect());
-    let paths: Vec<_> = columns.iter().map(|(.., path)| path.map(str::to_owned)).collect();
+    let declared =
+        columns.iter().map(|(name, kind, path)| serde_json::json!({ "name": name, "type": kind, "path": path }));
+    let paths: Vec<_> = declared.map(|column| serde_json::from_value(column).unwrap()).collect();
     let data = text.as_bytes();
     let mut format = Json::new(Layout::of(data, true).unwrap(), &schema.columns, &paths).unwrap();
     let (mut rows, mut cells, mut start, mut end) = (Vec::new(), Cells::default(), 0, 0);

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 pub use images::{Images, Origin};
 use karez_core::{
-    Code, Error, Extract, HistoryRequest, Locator, Log, LogReader, Memo, Op, PlanRequest, Reached, Reader, Result,
-    Source, SourcePlan, SourceTable, Split, TableName, Tracked, from_json, names,
+    Code, Error, Extract, FollowRequest, HistoryRequest, Locator, Log, LogReader, Op, PlanRequest, Reached, Reader,
+    Result, Source, SourcePlan, SourceTable, Split, TableName, Tracked, from_json, names,
 };
 pub use options::{CdcSettings, Format, StartupMode, StopMode, TableConfig, any_of, check_debezium};
 pub use table::{Identity, TableImages, same_columns};
@@ -236,7 +236,7 @@ impl Log for CdcSource {
         self.pool().with(|connection| self.database.prepare(connection, name, tables, position))
     }
 
-    fn history(&self, table: &SourceTable, request: &HistoryRequest) -> Result<(Vec<Split>, String)> {
+    fn history(&self, table: &SourceTable, request: &HistoryRequest) -> Result<(SourcePlan, String)> {
         // A table that turns up later is new from its first row.
         let is_named = self.settings.table_names.iter().any(|name| table.name.answers_to(name));
         let copies = self.settings.startup == StartupMode::Initial || request.reload || !(request.first || is_named);
@@ -247,19 +247,18 @@ impl Log for CdcSource {
                     .with(|connection| self.database.before_history(connection, &std::mem::take(&mut *prepared)))?;
             }
             drop(prepared);
-            let splits = self
-                .plan(table, &PlanRequest { lanes: request.lanes, seed: 0, appended: None, history: &Memo::new() })?
-                .splits;
+            let splits = self.plan(table, &PlanRequest::everything(request.lanes, 0))?.splits;
             let (snapshot, state) = self.batch.in_snapshot(|connection, snapshot| {
                 self.database.state(connection, table, request, Copying { copies, snapshot })
             })?;
             let pinned = |split| ScanReader::with_snapshot(split, snapshot.clone(), request.key.is_empty());
-            Ok((splits.into_iter().filter(|_| copies).map(pinned).collect::<Result<_>>()?, state))
+            let splits = splits.into_iter().filter(|_| copies).map(pinned).collect::<Result<_>>()?;
+            Ok((SourcePlan { splits, ..SourcePlan::default() }, state))
         };
         plan().map_err(|error| self.blame_change(table, error))
     }
 
-    fn follow(&self, name: &str, position: &str, tables: Vec<Tracked>) -> Result<Box<dyn LogReader>> {
+    fn follow(&self, FollowRequest { name, position, tables, .. }: FollowRequest) -> Result<Box<dyn LogReader>> {
         let (feed, identities) = self.database.feed(name, position, &tables)?;
         let prints_hex = self.pool().with(|connection| Ok(connection.syntax().prints_hex))?;
         let images = Images::new(tables, identities, prints_hex, self.settings.follows_columns);

@@ -1,20 +1,21 @@
 //! One attempt at a run, under one fence.
 
 mod finish;
+mod follow;
 mod work;
 
 use std::collections::BTreeMap;
 
 use karez_core::{Error, Result};
 
+use super::Coordinator;
 use super::crew::{Crew, groups};
 use super::plan::{Decision, Planner, Start};
 use super::survey::{Flow, Survey, distinct_tables};
 use super::targets::{self, Connected};
 use super::tracker::Running;
-use super::{Coordinator, logs};
 use crate::state::{Run, TableEntries, source_names};
-use crate::{Assignment, Counts, Event, Job, Status, TableSummary};
+use crate::{Counts, Event, Job, Status, TableSummary};
 
 pub(super) struct Attempt<'a, 'c> {
     coordinator: &'a mut Coordinator<'c>,
@@ -113,43 +114,6 @@ impl<'a, 'c> Attempt<'a, 'c> {
             (self.coordinator.events)(Event::TableEnded { load: number, summary: summary.clone() });
         }
         self.coordinator.summaries.insert(number, summary);
-    }
-
-    fn prepare_logs(&mut self) -> Result<()> {
-        for channel in logs::channels(&self.job, self.name) {
-            // The tables may be others than in the last attempt, and the ledger knows which are done.
-            let Coordinator { summaries, streams, holder, .. } = &mut *self.coordinator;
-            for table in std::mem::take(summaries).into_values().filter(|table| table.status == Status::Done) {
-                *streams.counts.entry(table.table).or_default() += table.counts;
-            }
-            let (source, connected) = (&self.job.sources[channel.source], &mut self.targets[channel.pipeline]);
-            let notices = channel.check(&self.flows, connected).map_err(|error| source.blame(error))?;
-            channel.prepare(&self.job, (self.name, holder), &self.flows, connected)?;
-            notices.into_iter().filter(|_| !self.coordinator.streams.begun).for_each(|message| self.notice(message));
-        }
-        Ok(())
-    }
-
-    /// Runs the streams until they end.
-    fn follow(&mut self, after_history: bool) -> Result<()> {
-        if self.coordinator.stop.is_requested() || logs::channels(&self.job, self.name).is_empty() {
-            return Ok(());
-        }
-        // The old one holds the snapshots of the history.
-        self.job = (self.coordinator.build)(Some(self.run.times))?;
-        self.targets.iter_mut().try_for_each(Connected::read)?;
-        let until = self.coordinator.options.until_caught_up;
-        let task =
-            |channel: &logs::Channel| channel.task(&self.flows, &self.targets[channel.pipeline], after_history, until);
-        let streams = logs::channels(&self.job, self.name).iter().map(task).collect::<Result<_>>()?;
-        let assignment = Assignment { streams, ..self.assignment(Vec::new(), 1) };
-        let ended = self.supervise(vec![assignment], BTreeMap::new()).1;
-        for channel in
-            logs::channels(&self.job, self.name).iter().filter(|channel| !self.targets[channel.pipeline].keeps_state)
-        {
-            channel.log.forget(&channel.name(&self.targets[channel.pipeline])?)?;
-        }
-        self.coordinator.streams.error.take().map_or(ended, Err)
     }
 
     /// Every table is planned before any is touched, so a job with a fault moves nothing.

@@ -9,7 +9,7 @@ use super::Attempt;
 use crate::coordinator::tracker::{Running, Tracker};
 use crate::state::TableEntries;
 use crate::worker::{Task, ends_attempt};
-use crate::{Assignment, Reports};
+use crate::{Assignment, Report, Reports};
 
 impl Attempt<'_, '_> {
     /// Loads whose order matters go whole to one worker. Other splits go to whichever has least.
@@ -63,11 +63,23 @@ impl Attempt<'_, '_> {
         let (events, streams) = (self.coordinator.events.clone(), std::mem::take(&mut self.coordinator.streams));
         let tracker = Arc::new(Mutex::new(Tracker { loads, commits: 0, events, streams }));
         let shared = tracker.clone();
-        let reports: Reports = Arc::new(move |report| shared.lock().expect("no holder panics").note(report));
-        let (host, job, stop) = (self.coordinator.host, &self.job, self.coordinator.stop);
+        // What ends one worker's part in the attempt ends the others' too.
+        let (host, job, stop) = (self.coordinator.host, &self.job, &self.coordinator.stop.narrower());
+        let ending = stop.clone();
+        let reports: Reports = Arc::new(move |report| {
+            if matches!(report, Report::StreamFailed(_) | Report::NeedsHistory) {
+                ending.request();
+            }
+            shared.lock().expect("no holder panics").note(report);
+        });
         let ended: Vec<Result<()>> = std::thread::scope(|scope| {
-            let start = |assignment| scope.spawn(|| host.run(job, assignment, reports.clone(), stop));
-            let workers: Vec<_> = assignments.into_iter().map(start).collect();
+            let reports = &reports;
+            let start = |(worker, assignment)| {
+                scope.spawn(move || {
+                    host.run(worker, job, assignment, reports.clone(), stop).inspect_err(|_| stop.request())
+                })
+            };
+            let workers: Vec<_> = assignments.into_iter().enumerate().map(start).collect();
             workers
                 .into_iter()
                 .map(|worker| worker.join().unwrap_or_else(|_| Err(Error::internal("a lane panicked"))))

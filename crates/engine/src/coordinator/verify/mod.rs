@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use karez_core::{Code, Error, Extract, Result, Schema, Shown, TargetPlan};
+use karez_core::{Code, Error, Extract, Feed, Result, Schema, Shown, TargetPlan};
 use marks::{Dealer, IN_TARGET, Mark, Piles, REMOVED, Tally};
 use serde::Serialize;
 use sides::{Collector, Sides};
@@ -95,7 +95,9 @@ pub fn verify(build: Build, options: &RunOptions, named: usize, report: &mut dyn
         let connected = &mut targets[flow.pipeline];
         let planned = Planner { job: &job, run: &run, flow, connected }.as_found();
         let compared = planned.and_then(|(plan, arriving)| {
-            let judge = Judge { keyed: !plan.schema.key.is_empty(), allows_extra: flow.extract()? == Extract::Add };
+            let forgets = job.feed(&flow.inputs[0]).is_some_and(|feed| feed != Feed::Mirror);
+            let judge =
+                Judge { keyed: !plan.schema.key.is_empty(), allows_extra: forgets || flow.extract()? == Extract::Add };
             let table = Table { flow, plan, arriving, judge, seed: run.seed(), fresh_job: &fresh_job };
             table.compare(connected, named, &mut found)
         });
@@ -111,7 +113,7 @@ pub fn verify(build: Build, options: &RunOptions, named: usize, report: &mut dyn
 #[derive(Clone, Copy)]
 struct Judge {
     keyed: bool,
-    /// Each run reads only a part of what the table holds.
+    /// The source has, or each run reads, only a part of what the table holds.
     allows_extra: bool,
 }
 

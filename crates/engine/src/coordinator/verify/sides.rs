@@ -2,13 +2,14 @@
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-use karez_core::{Audit, Extract, Image, Memo, PlanRequest, Result, Schema, Shown, Split, TargetPlan};
+use karez_core::{Audit, Code, Error, Extract, Image, PlanRequest, Result, Schema, Shown, Split, TargetPlan};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::marks::{IN_TARGET, Mark, REMOVED};
 use crate::Job;
 use crate::coordinator::survey::Flow;
 use crate::state::Input;
+use crate::stream::source_key;
 use crate::worker::SPLIT_SHIFT;
 use crate::worker::conform::Conformer;
 
@@ -36,8 +37,8 @@ impl<'a> Sides<'a> {
         let (lanes, mut splits) = (job.settings.lanes, Vec::new());
         for mut input in flow.inputs.iter().cloned() {
             input.table.extract = Extract::Plain;
-            let (source, request) =
-                (&job.sources[input.route.source], PlanRequest { lanes, seed, appended: None, history: &Memo::new() });
+            let (source, key) = (&job.sources[input.route.source], source_key(job, &input, plan)?);
+            let request = PlanRequest { key: &key, ..PlanRequest::everything(lanes, seed) };
             let planned = source.inner.plan(&input.table, &request).map_err(|error| source.blame(error))?;
             splits.extend(planned.splits.into_iter().map(|split| (input.clone(), split)));
         }
@@ -71,6 +72,12 @@ impl<'a> Sides<'a> {
         let mut reader = self.job.sources[input.route.source].inner.reader(&input.table, split, None)?;
         while let Some(mut chunk) = reader.next(None)? {
             let batch = conformer.apply(chunk.batch, &mut chunk.bad_rows);
+            if !batch.absent.is_empty() {
+                return Err(Error::new(
+                    Code::Source,
+                    "some changes leave columns out, so whole rows cannot be compared",
+                ));
+            }
             self.bad_rows.fetch_add(chunk.bad_rows.len() as u64, Ordering::Relaxed);
             self.audit.expected(&batch, &mut |row, image| {
                 let mark = mark(&image, (number as u64) << SPLIT_SHIFT | batch.origins[row]);
