@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use services::{Hbase, Mysql, Service};
+use services::{Flink, Hbase, Hdfs, Kafka, Mysql, Service};
 
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
@@ -50,6 +50,18 @@ enum Task {
     /// For the tests: kills the region server on this port, and starts it again
     #[command(hide = true)]
     HbaseCrash { port: u16 },
+    /// For the tests: kills the Kafka broker, and starts it again
+    #[command(hide = true)]
+    KafkaCrash,
+    /// For the tests: kills the DataNode, and starts it again
+    #[command(hide = true)]
+    HdfsCrash,
+    /// For the tests: makes this NameNode the active one
+    #[command(hide = true)]
+    HdfsActivate { node: u16 },
+    /// For the tests: prints the folder that has the servers' files
+    #[command(hide = true)]
+    Home,
     /// Writes TPC-H data. It is a process of its own, since children inherit their parent's peak memory.
     #[command(hide = true)]
     Generate { scale: f64, file: PathBuf },
@@ -95,6 +107,7 @@ fn test(long: bool, filter: Option<String>) -> Result<()> {
     if filter.is_none() {
         run(&mut cargo("fmt --all --check"))?;
         Hbase::compile_clients()?;
+        Flink::compile_peer()?;
         services::lint_oracle()?;
         run(&mut cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
     }
@@ -127,6 +140,10 @@ fn main() -> Result<()> {
         Task::MysqlCrash { new_identity } => Mysql::Spare.crash(new_identity),
         Task::HbaseJudge => run(&mut Hbase::Test.client("Judge")?),
         Task::HbaseCrash { port } => Hbase::Test.crash_region_server(port),
+        Task::KafkaCrash => Kafka::Test.crash(),
+        Task::HdfsCrash => Hdfs::Test.crash_data_node(),
+        Task::HdfsActivate { node } => Hdfs::Test.activate(node),
+        Task::Home => services::home().map(|home| println!("{}", home.display())),
         Task::Generate { scale, file } => bench::generate(scale, &file),
     }
 }

@@ -33,10 +33,7 @@ impl Lab {
     fn race(&self, peer: Vec<Vec<Command>>, source: &str) -> Result<()> {
         let (steps, nothing) =
             (self.karez("database", source, "table = lineitem, primary_keys = []")?, || self.nothing());
-        let contenders = vec![
-            Contender { name: "apitap", before: &nothing, steps: peer },
-            Contender { name: "karez", before: &nothing, steps },
-        ];
+        let contenders = vec![Contender::new("apitap", &nothing, peer), Contender::new("karez", &nothing, steps)];
         compare(contenders, &|| self.check_rows())
     }
 
@@ -92,12 +89,8 @@ impl Lab {
         let nothing = || self.sql(&fresh).and_then(|_| self.nothing());
         let steps = self.karez("many", &postgres_source("table_path = \"many.*\", use_regex = true"), "")?;
         let contenders = vec![
-            Contender {
-                name: "apitap",
-                before: &nothing,
-                steps: apitap(&Postgres::BenchSource.url(), "schema='many'")?,
-            },
-            Contender { name: "karez", before: &nothing, steps },
+            Contender::new("apitap", &nothing, apitap(&Postgres::BenchSource.url(), "schema='many'")?),
+            Contender::new("karez", &nothing, steps),
         ];
         compare(contenders, &|| {
             ensure!(self.sql(&[&checksum])? == expected, "the tables differ from the source's");

@@ -49,8 +49,8 @@ pub fn run(scale: f64) -> Result<()> {
     for (wal, title) in [(true, "with the WAL"), (false, "without the WAL, and flushed")] {
         println!(" {title}");
         let contenders = vec![
-            Contender { name: "HBase's Java client", before: &empty_table, steps: vec![vec![peer(wal)?]] },
-            Contender { name: "karez", before: &empty_table, steps: karez(wal)? },
+            Contender::new("HBase's Java client", &empty_table, vec![vec![peer(wal)?]]),
+            Contender::new("karez", &empty_table, karez(wal)?),
         ];
         compare(contenders, &|| {
             judge("digest\torders")

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::measure::{Contender, compare};
 use crate::output;
-use crate::services::Postgres;
+use crate::services::{Hdfs, Postgres};
 
 const COLUMNS: [(&str, &str); 16] = [
     ("l_orderkey", "bigint"),
@@ -112,7 +112,7 @@ impl Lab {
     }
 
     pub fn karez(&self, name: &str, source: &str, sink: &str) -> Result<Vec<Vec<Command>>> {
-        let url = format!("jdbc:postgresql://127.0.0.1:{}/postgres", Postgres::Bench.port());
+        let url = Postgres::Bench.jdbc_url();
         super::karez(
             &self.folder,
             name,
@@ -121,9 +121,13 @@ impl Lab {
     }
 
     fn karez_lineitem(&self) -> Result<Vec<Vec<Command>>> {
+        self.karez_from("LocalFile", "path = lineitem.csv")
+    }
+
+    fn karez_from(&self, plugin: &str, place: &str) -> Result<Vec<Vec<Command>>> {
         let fields = columns(", ", |name, sql_type| format!("{name} = \"{sql_type}\""));
         let source = format!(
-            "LocalFile {{ path = lineitem.csv, file_format_type = csv, skip_header_row_number = 1, schema {{ fields {{ {fields} }} }} }}"
+            "{plugin} {{ {place}, file_format_type = csv, skip_header_row_number = 1, schema {{ fields {{ {fields} }} }} }}"
         );
         self.karez("lineitem", &source, &format!("table = lineitem, primary_keys = [{KEY}]"))
     }
@@ -134,9 +138,31 @@ impl Lab {
         let psql = vec![vec![self.psql(&[&format!("\\copy lineitem {COPY_CSV}"), &add_key()])?]];
         let limit = vec![vec![half(0)?, half(1)?], vec![self.psql(&[&add_key()])?]];
         let contenders = vec![
-            Contender { name: "psql \\copy, then the key", before: &empty_table, steps: psql },
-            Contender { name: "karez", before: &nothing, steps: self.karez_lineitem()? },
-            Contender { name: "limit: ready binary COPY x2, then the key", before: &empty_table, steps: limit },
+            Contender::new("psql \\copy, then the key", &empty_table, psql),
+            Contender::new("karez", &nothing, self.karez_lineitem()?),
+            Contender::new("limit: ready binary COPY x2, then the key", &empty_table, limit),
+        ];
+        compare(contenders, &|| self.check())
+    }
+
+    pub fn hdfs(&self) -> Result<()> {
+        Hdfs::Bench.up()?;
+        output(Hdfs::Bench.shell()?.args(["-put", "-f"]).arg(self.folder.join("lineitem.csv")).arg("/lineitem.csv"))?;
+        output(&mut Command::new("sync"))?;
+        let (mut cat, psql) =
+            (Hdfs::Bench.shell()?, self.psql(&["\\copy lineitem from pstdin csv header", &add_key()])?);
+        let words = |command: &Command| {
+            let words = [command.get_program()].into_iter().chain(command.get_args());
+            words.map(|word| format!("'{}' ", word.to_string_lossy().replace('\'', r"'\''"))).collect::<String>()
+        };
+        let mut pipe = Command::new("sh");
+        pipe.args(["-c", &format!("{} | {}", words(cat.args(["-cat", "/lineitem.csv"])), words(&psql))]);
+        let karez =
+            self.karez_from("HdfsFile", &format!("fs.defaultFS = \"{}\", path = /lineitem.csv", Hdfs::Bench.url()))?;
+        let (empty_table, nothing) = (|| self.empty_table(), || self.nothing());
+        let contenders = vec![
+            Contender::new("hdfs dfs -cat | psql, then the key", &empty_table, vec![vec![pipe]]),
+            Contender::new("karez", &nothing, karez),
         ];
         compare(contenders, &|| self.check())
     }
@@ -169,12 +195,8 @@ impl Lab {
             "commit",
         ])?;
         let contenders = vec![
-            Contender {
-                name: "psql \\copy to a temp table, ON CONFLICT",
-                before: &half_there,
-                steps: vec![vec![psql]],
-            },
-            Contender { name: "karez", before: &half_there, steps: self.karez_lineitem()? },
+            Contender::new("psql \\copy to a temp table, ON CONFLICT", &half_there, vec![vec![psql]]),
+            Contender::new("karez", &half_there, self.karez_lineitem()?),
         ];
         compare(contenders, &|| self.check())
     }
@@ -186,6 +208,6 @@ impl Lab {
             self.sql(&["select count(*) from tiny"])
                 .and_then(|count| (count == "5").then_some(()).ok_or(anyhow::anyhow!("{count} rows")))
         };
-        compare(vec![Contender { name: "karez", before: &|| self.nothing(), steps }], &check)
+        compare(vec![Contender::new("karez", &|| self.nothing(), steps)], &check)
     }
 }

@@ -12,7 +12,7 @@ use super::measure::{Contender, compare};
 use crate::output;
 use crate::services::{Mysql, Postgres};
 
-const ORDERS: &str = "create table orders (o_orderkey bigint primary key, o_custkey int, o_orderstatus char(1), \
+pub const ORDERS: &str = "create table orders (o_orderkey bigint primary key, o_custkey int, o_orderstatus char(1), \
     o_totalprice decimal(15,2), o_orderdate date, o_orderpriority varchar(15), o_clerk varchar(15), o_shippriority int, o_comment varchar(79))";
 const SUMS: &str = "select concat_ws(' ', count(*), sum(o_orderkey), sum(o_totalprice), sum(o_shippriority), sum(length(o_comment))) from orders";
 const FRESH_SECONDS: u32 = 20;
@@ -35,7 +35,7 @@ fn psql(server: Postgres) -> Result<Command> {
     Ok(psql)
 }
 
-fn at_target(sql: &str) -> Result<String> {
+pub fn at_target(sql: &str) -> Result<String> {
     output(psql(Postgres::Bench)?.args(["-c", sql]))
 }
 
@@ -133,8 +133,8 @@ impl Lab {
         };
         let (for_peer, for_karez) = (|| prepare(peer()?), || prepare(self.drain("orders")?));
         let contenders = vec![
-            Contender { name: "apitap", before: &for_peer, steps: peer()? },
-            Contender { name: "karez", before: &for_karez, steps: self.drain("orders")? },
+            Contender::new("apitap", &for_peer, peer()?),
+            Contender::new("karez", &for_karez, self.drain("orders")?),
         ];
         compare(contenders, &|| {
             ensure!(at_target(SUMS)? == self.in_bench(SUMS)?, "the target differs from the source");
@@ -164,7 +164,7 @@ impl Lab {
             at_target("checkpoint").map(drop)
         };
         let name = format!("karez, from {:?}", self.origin);
-        compare(vec![Contender { name: &name, before: &before, steps: self.drain("huge")? }], &|| {
+        compare(vec![Contender::new(&name, &before, self.drain("huge")?)], &|| {
             ensure!(at_target("select count(*) from huge")? == rows.to_string(), "rows are missing");
             ensure!(
                 at_target("select count(*) from karez_ledger where value like '%as_of%'")?.parse::<u32>()? < 5,

@@ -1,17 +1,22 @@
+use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
 
 const RUNS: usize = 3;
 
+type Clock = fn(&str) -> Option<f64>;
+
 pub struct Contender<'a> {
-    pub name: &'a str,
+    name: &'a str,
     /// Not timed.
-    pub before: &'a dyn Fn() -> Result<()>,
+    before: &'a dyn Fn() -> Result<()>,
     /// Steps run one after another, and the commands of a step side by side.
-    pub steps: Vec<Vec<Command>>,
+    steps: Vec<Vec<Command>>,
+    /// Finds the seconds that count in what it prints.
+    own_clock: Option<Clock>,
 }
 
 #[derive(Default, Clone, Copy)]
@@ -21,20 +26,32 @@ struct Figures {
     megabytes: f64,
 }
 
-impl Contender<'_> {
+impl<'a> Contender<'a> {
+    pub fn new(name: &'a str, before: &'a dyn Fn() -> Result<()>, steps: Vec<Vec<Command>>) -> Self {
+        Self { name, before, steps, own_clock: None }
+    }
+
+    pub fn timing_itself(name: &'a str, before: &'a dyn Fn() -> Result<()>, command: Command, clock: Clock) -> Self {
+        Self { own_clock: Some(clock), ..Self::new(name, before, vec![vec![command]]) }
+    }
+
     fn measure(&mut self) -> Result<Figures> {
         (self.before)()?;
-        let (started, mut figures) = (Instant::now(), Figures::default());
+        let (started, mut figures, mut printed) = (Instant::now(), Figures::default(), String::new());
         for step in &mut self.steps {
-            let children = step.iter_mut().map(|command| command.stdout(Stdio::null()).spawn());
+            let children = step
+                .iter_mut()
+                .map(|command| command.stdout(self.own_clock.map_or_else(Stdio::null, |_| Stdio::piped())).spawn());
             for mut child in children.collect::<Result<Vec<_>, _>>()? {
+                child.stdout.take().map(|mut output| output.read_to_string(&mut printed)).transpose()?;
                 let ended = child.wait4()?;
                 ensure!(ended.status.success(), "{} failed", self.name);
                 figures.cpu += (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
                 figures.megabytes = figures.megabytes.max(ended.rusage.maxrss as f64 / 1e6);
             }
         }
-        Ok(Figures { wall: started.elapsed().as_secs_f64(), ..figures })
+        let wall = self.own_clock.map_or(Some(started.elapsed().as_secs_f64()), |clock| clock(&printed));
+        Ok(Figures { wall: wall.context("it has not said how long it took")?, ..figures })
     }
 }
 

@@ -5,6 +5,7 @@ mod hbase;
 mod lineitem;
 mod logs;
 mod measure;
+mod topics;
 
 use std::fs;
 use std::io::{BufWriter, Write};
@@ -14,6 +15,7 @@ use std::process::Command;
 use anyhow::Result;
 use clap::ValueEnum;
 use logs::Origin;
+use topics::Topic;
 use tpchgen::csv::{LineItemCsv, OrderCsv};
 use tpchgen::generators::{LineItemGenerator, OrderGenerator};
 
@@ -45,6 +47,12 @@ pub enum Workload {
     Huge,
     /// Assembling and parsing LogMiner's rows, with no server
     Logminer,
+    /// TPC-H orders, each twice, upserted from a topic of JSON messages
+    Kafka,
+    /// Inserts, updates and deletes of TPC-H orders, from a topic of Canal messages
+    Canal,
+    /// As `csv`, with the file on HDFS
+    Hdfs,
     /// TPC-H orders, as CSV, into eight regions of HBase, with the WAL and without
     Hbase,
 }
@@ -67,6 +75,9 @@ pub fn run(workload: Option<Workload>, scale: f64) -> Result<()> {
             }),
             Workload::Huge => ORIGINS.into_iter().try_for_each(|origin| logs::Lab::new(origin, scale)?.huge()),
             Workload::Logminer => crate::run(&mut cargo("bench --locked --quiet --workspace --bench logminer")),
+            Workload::Kafka => topics::Lab::new(Topic::Plain, scale)?.drain(),
+            Workload::Canal => topics::Lab::new(Topic::Canal, scale)?.drain(),
+            Workload::Hdfs => lineitem::Lab::new(scale)?.hdfs(),
             Workload::Hbase => hbase::run(scale),
         }?;
     }

@@ -1,19 +1,26 @@
 //! Real servers for tests and benchmarks. They are installed on first use, and listen on loopback.
 
 mod daemon;
+mod flink;
 mod hbase;
+mod hdfs;
+pub mod java;
+mod kafka;
 mod mysql;
 mod oracle;
 mod postgres;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+pub use flink::Flink;
 pub use hbase::Hbase;
+pub use hdfs::Hdfs;
+pub use kafka::Kafka;
 pub use mysql::Mysql;
 pub use oracle::lint as lint_oracle;
 pub use postgres::{Postgres, certificates};
@@ -40,6 +47,14 @@ pub enum Service {
     Oracle,
     /// HBase 2.6 with two region servers on HDFS; ZooKeeper is on port 15518
     Hbase,
+    /// Kafka 4.4, on port 15592, and with TLS and SASL on 15594
+    Kafka,
+    /// HDFS with a DataNode and two NameNodes, on ports 15720 and 15721
+    Hdfs,
+    /// Flink 2.3 with two TaskManagers, on port 15581
+    Flink,
+    /// Flink 1.20 likewise, on port 15583
+    OldFlink,
     /// PostgreSQL 17 with room and full durability, on port 15512
     Bench,
     /// The same, to read from, on port 15511
@@ -48,10 +63,16 @@ pub enum Service {
     BenchMysql,
     /// HBase with room; ZooKeeper is on port 15618
     BenchHbase,
+    /// Kafka, on port 15692
+    BenchKafka,
+    /// HDFS with one NameNode, on port 15820
+    BenchHdfs,
+    /// Flink 1.20 with room, on port 15681
+    BenchFlink,
 }
 
 impl Service {
-    pub const FOR_TESTS: [Self; 9] = [
+    pub const FOR_TESTS: [Self; 11] = [
         Self::Target,
         Self::Old,
         Self::Spare,
@@ -61,34 +82,44 @@ impl Service {
         Self::Mysql57,
         Self::Oracle,
         Self::Hbase,
+        Self::Kafka,
+        Self::Hdfs,
     ];
 
     pub fn switch(self, on: bool) -> Result<()> {
-        let postgres = |server: Postgres| if on { server.up() } else { server.down() };
-        let hbase = |cluster: Hbase| if on { cluster.up() } else { cluster.down() };
-        let mysql = |server: Mysql| if on { server.up() } else { server.down() };
+        macro_rules! switch {
+            ($server:expr) => {
+                if on { $server.up() } else { $server.down() }
+            };
+        }
         match self {
-            Self::Mysql => mysql(Mysql::Current),
-            Self::Mysql57 => mysql(Mysql::Old),
-            Self::BenchMysql => mysql(Mysql::Bench),
-            Self::Oracle => {
-                if on {
-                    oracle::up()
-                } else {
-                    oracle::down()
-                }
-            }
-            Self::Target => postgres(Postgres::Target),
-            Self::Old => postgres(Postgres::Old),
-            Self::Spare => postgres(Postgres::Spare),
-            Self::SpareSource => postgres(Postgres::SpareSource),
-            Self::SpareMysql => mysql(Mysql::Spare),
-            Self::Bench => postgres(Postgres::Bench),
-            Self::BenchSource => postgres(Postgres::BenchSource),
-            Self::Hbase => hbase(Hbase::Test),
-            Self::BenchHbase => hbase(Hbase::Bench),
+            Self::Mysql => switch!(Mysql::Current),
+            Self::Mysql57 => switch!(Mysql::Old),
+            Self::SpareMysql => switch!(Mysql::Spare),
+            Self::BenchMysql => switch!(Mysql::Bench),
+            Self::Oracle if on => oracle::up(),
+            Self::Oracle => oracle::down(),
+            Self::Target => switch!(Postgres::Target),
+            Self::Old => switch!(Postgres::Old),
+            Self::Spare => switch!(Postgres::Spare),
+            Self::SpareSource => switch!(Postgres::SpareSource),
+            Self::Bench => switch!(Postgres::Bench),
+            Self::BenchSource => switch!(Postgres::BenchSource),
+            Self::Hbase => switch!(Hbase::Test),
+            Self::BenchHbase => switch!(Hbase::Bench),
+            Self::Kafka => switch!(Kafka::Test),
+            Self::BenchKafka => switch!(Kafka::Bench),
+            Self::Hdfs => switch!(Hdfs::Test),
+            Self::BenchHdfs => switch!(Hdfs::Bench),
+            Self::Flink => switch!(Flink::Current),
+            Self::OldFlink => switch!(Flink::Old),
+            Self::BenchFlink => switch!(Flink::Bench),
         }
     }
+}
+
+fn remove(folder: &Path) -> Result<()> {
+    if folder.exists() { Ok(fs::remove_dir_all(folder)?) } else { Ok(()) }
 }
 
 fn user_id() -> Result<u32> {
@@ -124,9 +155,7 @@ fn install(name: &str, packages: &[&str]) -> Result<PathBuf> {
     if !mark.exists() {
         output(Command::new("micromamba").arg("--version")).context("the test servers need micromamba on the PATH")?;
         eprintln!("installing {}", packages.join(" "));
-        if folder.exists() {
-            fs::remove_dir_all(&folder)?;
-        }
+        remove(&folder)?;
         output(
             Command::new("micromamba")
                 .args(["create", "-q", "-y", "-c", "conda-forge", "-p"])

@@ -77,6 +77,10 @@ impl Postgres {
         format!("postgresql://postgres@127.0.0.1:{}/postgres?sslmode=disable", self.port())
     }
 
+    pub fn jdbc_url(self) -> String {
+        format!("jdbc:postgresql://127.0.0.1:{}/postgres", self.port())
+    }
+
     fn data(self) -> Result<PathBuf> {
         Ok(home()?.join(format!("data-{self:?}").to_lowercase()))
     }

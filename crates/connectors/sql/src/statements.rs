@@ -125,10 +125,25 @@ impl Apply<'_> {
             .map(|set| format!("UPDATE {} AS t SET {set} FROM {source} AS s WHERE {}", self.table, self.same_key()))
     }
 
-    /// Gives the one row of `rows` the `absent` columns of the table's row whose key is in `keys`.
-    pub fn carry_over(&self, absent: &Schema, keys: &TableRef, rows: &TableRef) -> String {
-        let set = Apply { schema: absent, ..*self }.assignments("t").expect("some column is absent");
-        format!("UPDATE {rows} SET {set} FROM {} AS t, {keys} AS s WHERE {}", self.table, self.same_key())
+    /// Copies the table's rows whose keys are in `keys`.
+    pub fn copy_out(&self, keys: &TableRef, rows: &TableRef) -> String {
+        let (columns, values) = (list(self.schema.names(), ""), list(self.schema.names(), "t."));
+        format!(
+            "INSERT INTO {rows} ({columns}) SELECT {values} FROM {} AS t JOIN {keys} AS s ON {}",
+            self.table,
+            self.same_key()
+        )
+    }
+
+    /// Inserts the one row of `rows` under the one key of `keys`.
+    pub fn insert_under(&self, keys: &TableRef, rows: &TableRef) -> String {
+        let value = |name: &str| list([name], if self.schema.key_names().any(|key| key == name) { "s." } else { "t." });
+        let values = self.schema.names().map(value).collect::<Vec<_>>().join(", ");
+        format!(
+            "INSERT INTO {} {} SELECT {values} FROM {rows} AS t JOIN {keys} AS s ON 1 = 1",
+            self.table,
+            self.columns()
+        )
     }
 
     /// For a table with no key, where `source` has rows to add and to remove, with a sign each. Nothing tells equal

@@ -134,12 +134,10 @@ impl OpenLoad {
         let removed: Vec<Batch> = Batch::removing(batches, true).iter().map(|batch| batch.pick(&schema.key)).collect();
         if !removed.is_empty() {
             refill(connection, &self.tables.keys, &schema.project(&schema.key).columns, &removed)?;
-            if let [batch] = batches
-                && batch.is_partial_update(0)
-            {
-                return self.apply_move(connection, apply, method, batch);
+            match batches {
+                [update] if update.is_partial_update(0) => self.move_row(connection, apply, update)?,
+                _ => connection.execute(&apply.delete(&self.tables.keys))?,
             }
-            connection.execute(&apply.delete(&self.tables.keys))?;
         }
         for (present, rows) in by_shape(Batch::removing(batches, false)) {
             if present.len() < schema.columns.len() {
@@ -162,14 +160,14 @@ impl OpenLoad {
         Ok(())
     }
 
-    /// An update that changes the key and leaves columns out, which the engine sends alone. Its old key is in place.
-    fn apply_move(&self, connection: &mut Dyn, apply: Apply, method: Upsert, update: &Batch) -> SqlResult<()> {
-        let WindowTables { rows, keys } = &self.tables;
-        let absent: Vec<usize> = (0..self.columns.len()).filter(|&column| update.is_absent(column, 1)).collect();
-        refill(connection, rows, &self.columns, &[update.slice(1..2)])?;
-        connection.execute(&apply.carry_over(&self.plan.schema.project(&absent), keys, rows))?;
-        connection.execute(&apply.delete(keys))?;
-        connection.execute_all(&apply.upsert(rows, method))
+    /// Gives a row its new key, for an update that leaves columns out. The engine sends such an update alone, and its
+    /// old key is in place. Greenplum cannot update a key.
+    fn move_row(&self, connection: &mut Dyn, apply: Apply, update: &Batch) -> SqlResult<()> {
+        let (WindowTables { rows, keys }, schema) = (&self.tables, &self.plan.schema);
+        refill(connection, rows, &self.columns, &[])?;
+        connection.execute_all(&[apply.copy_out(keys, rows), apply.delete(keys)])?;
+        refill(connection, keys, &schema.project(&schema.key).columns, &[update.slice(1..2).pick(&schema.key)])?;
+        connection.execute_all(&[apply.delete(keys), apply.insert_under(keys, rows)])
     }
 
     fn apply_signed(&self, connection: &mut Dyn, table: &TableRef, batches: &[Batch]) -> SqlResult<()> {

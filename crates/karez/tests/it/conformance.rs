@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
+use crate::support::hdfs::Folder;
 use crate::support::{Bench, Job, Kind, MYSQLS, Pair, Proxy, Server, alone, crash, csv, job, kills, send_signal};
 
 const ROWS: u64 = 12_000;
@@ -72,6 +73,14 @@ impl Trial {
         let trial = Self { bench, case, job, before: texts(before), after: texts(rows), rejects: ROWS / BAD_EVERY };
         trial.reset();
         trial
+    }
+
+    fn on_hdfs(mut self, folder: &Folder) -> Self {
+        ["in/a.csv", "in/b.csv"]
+            .iter()
+            .for_each(|name| folder.write(name, std::fs::read(self.bench.path(name)).unwrap()));
+        self.job.source = folder.adopt(&self.job.source);
+        self
     }
 
     fn reset(&self) {
@@ -219,6 +228,27 @@ fn killed_loads_from_every_database_end_exact() {
 #[test]
 fn killed_loads_into_postgres_end_exact() {
     kill_and_resume(Server::Postgres);
+}
+
+#[test]
+fn killed_loads_from_hdfs_end_exact() {
+    let mut random = Rng::with_seed(15);
+    for case in CASES {
+        let folder = Folder::new();
+        Trial::new(Server::Postgres, case, &mut random).on_hdfs(&folder).survives_kills(&mut random);
+    }
+}
+
+#[test]
+fn a_data_node_crash_loses_nothing() {
+    let folder = Folder::alone();
+    let trial = Trial::new(Server::Postgres, Case::Append, &mut Rng::with_seed(16)).on_hdfs(&folder);
+    trial.bench.define(&trial.job.env("read_limit.rows_per_second = 3000"));
+    let mut running = trial.bench.start(&["run", "job.conf", "--json"]);
+    running.await_event("committed");
+    folder.command(&["hdfs-crash"]);
+    running.wait().exits(0, &["retrying"]);
+    trial.assert_exact();
 }
 
 #[test]

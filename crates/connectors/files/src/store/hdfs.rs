@@ -139,7 +139,7 @@ impl Store for Hdfs {
         let reader =
             runtime().block_on(self.client.read(&file.path)).map_err(|error| failure(&self.url, &file.path, error))?;
         if reader.file_length() as u64 != file.size {
-            return Err(file.in_flux("changed while it was being read"));
+            return Err(file.in_flux("is still being written, or has changed"));
         }
         let (start, end) = (range.start.min(file.size) as usize, range.end.min(file.size) as usize);
         let (url, path, _inside) = (self.url.clone(), file.path.clone(), runtime().enter());

@@ -2,19 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::{LazyLock, Mutex, PoisonError, RwLock};
 
-use super::{Bench, Ended, Running, Server};
+use super::{Bench, Ended, Running, Server, xtask};
 
 pub const QUORUM: &str = "127.0.0.1:15518";
 
 /// Held for writing by a test that kills a server.
 static CLUSTER: RwLock<()> = RwLock::new(());
-
-pub fn xtask() -> Command {
-    Command::new(std::env::var("KAREZ_TEST_XTASK").expect("`cargo xtask test` sets this, and starts HBase"))
-}
 
 /// See `xtask/hbase/Judge.java`. It ends with its input, when the tests do.
 pub fn judge(words: &[&str]) -> Vec<String> {

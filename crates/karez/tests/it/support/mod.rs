@@ -1,5 +1,7 @@
 mod database;
 pub mod hbase;
+pub mod hdfs;
+pub mod kafka;
 mod origin;
 mod portable;
 mod process;
@@ -46,6 +48,16 @@ impl Job {
 pub fn alone() -> MutexGuard<'static, ()> {
     static SPARES: Mutex<()> = Mutex::new(());
     SPARES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn xtask() -> std::process::Command {
+    std::process::Command::new(
+        std::env::var("KAREZ_TEST_XTASK").expect("`cargo xtask test` sets this, and starts the servers"),
+    )
+}
+
+pub fn servers_folder() -> String {
+    String::from_utf8(xtask().arg("home").output().unwrap().stdout).unwrap().trim().into()
 }
 
 /// How often a test kills a load.
@@ -111,6 +123,19 @@ impl Bench {
 
     pub fn execute(&self, sql: &str) {
         self.database.execute(sql);
+    }
+
+    /// Waits for a stream to bring the query to these rows.
+    #[track_caller]
+    pub fn await_rows(&self, running: &mut Running, sql: &str, expected: &[&str]) {
+        let started = std::time::Instant::now();
+        while started.elapsed().as_secs() < 90 {
+            running.await_event("streamed");
+            if self.rows(sql) == expected {
+                return;
+            }
+        }
+        assert_eq!(self.rows(sql), expected);
     }
 
     /// Each row as its values with `|` between them.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
-use super::hbase::xtask;
+use super::xtask;
 use super::{Bench, Database, Ended, Job, Server, job};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
