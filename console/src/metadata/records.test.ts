@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+import { readDelimiter, showDelimiter, splitRecords } from './records';
+
+test('a broken JSON line stays a record of its own', () => {
+  expect(splitRecords('{"a":1}\r\n{"a":\n\nnonsense\n{"a":3}', 'json')).toEqual([
+    '{"a":1}',
+    '{"a":',
+    'nonsense',
+    '{"a":3}',
+  ]);
+});
+
+test('indented JSON is cut between its objects, and not at braces in strings', () => {
+  const first = '{\n  "a": "}\\"",\n  "b": {"c": 1}\n}';
+  expect(splitRecords(`${first}\n{"a": 2}`, 'json')).toEqual([first, '{"a": 2}']);
+  expect(splitRecords('[{"a":1},{"a":2}]', 'json')).toEqual(['{"a":1}', '{"a":2}']);
+});
+
+test.each([',', '||', '\t', '\u0001', '\\'])('the delimiter %j can be shown and typed', (delimiter) => {
+  expect(showDelimiter(delimiter)).toMatch(/^[ -~]+$/);
+  expect(readDelimiter(showDelimiter(delimiter))).toBe(delimiter);
+});
