@@ -20,7 +20,7 @@ import { metadataText } from './text';
 /** What the task being made already knows about the records. */
 export interface RecordHints {
   location?: string;
-  header?: boolean;
+
   encoding?: string;
   cdc?: Template;
 }
@@ -47,7 +47,7 @@ export function MetadataEditor({ connection, saved, hints = {}, onSaved, onClose
     saved ?? { name: '', format: likelyFormat, delimiter: ',', columns: [], key: [] },
   );
   const [sampleText, setSampleText] = useState('');
-  const [header, setHeader] = useState(hints.header ?? !isKafka);
+  const [header, setHeader] = useState(!isKafka);
   const [envelope, setEnvelope] = useState(hints.cdc ? 'task' : 'plain');
   const [attempted, setAttempted] = useState(false);
 

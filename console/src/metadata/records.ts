@@ -53,3 +53,8 @@ export function tidied({ name, format, delimiter, columns, key }: MetadataDraft)
 export function hasCompleteColumns({ columns }: MetadataDraft): boolean {
   return columns.length > 0 && columns.every(({ name, type }) => name && type);
 }
+
+export function startsWithHeader([first]: string[], { delimiter, columns }: MetadataDraft): boolean {
+  const fields = first?.split(delimiter ?? ',').map((field) => field.replaceAll('"', '').trim().toLowerCase());
+  return columns.length > 0 && columns.every(({ name }, index) => fields?.[index] === name.toLowerCase());
+}

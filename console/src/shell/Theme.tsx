@@ -18,12 +18,19 @@ const theme: ThemeConfig = {
     colorSuccess: '#2f9e44',
     colorSuccessBg: '#f0faf1',
     colorSuccessBorder: '#bfe5c5',
+    colorWarning: '#b45309',
+    colorWarningBg: '#fff8eb',
+    colorWarningBorder: '#f5d9a8',
     colorError: '#d92d20',
     colorTextDescription: '#667076',
     // Nothing should make the user wait.
     motion: false,
   },
-  components: { Button: { primaryShadow: 'none' }, Form: { itemMarginBottom: 16, verticalLabelPadding: '0 0 4px' } },
+  components: {
+    Card: { headerHeightSM: 48 },
+    Button: { primaryShadow: 'none' },
+    Form: { itemMarginBottom: 16, verticalLabelPadding: '0 0 4px' },
+  },
 };
 
 export function Theme({ children }: { children: ReactNode }) {

@@ -45,7 +45,7 @@ export function RejectedRows({ taskId, count }: { taskId: number; count: number 
                 .map((row, key) => ({ ...row, key }))
                 .filter((row) => matches(`${row.table} ${row.location} ${row.reason} ${row.record}`))}
               columns={[
-                { title: common.time, width: 160, dataIndex: 'at', render: formatTime },
+                { title: common.time, width: 175, dataIndex: 'at', render: formatTime },
                 { title: common.table, width: '13%', dataIndex: 'table' },
                 { title: text.location, width: '16%', dataIndex: 'location' },
                 { title: common.column, width: '10%', dataIndex: 'column' },

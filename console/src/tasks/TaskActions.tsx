@@ -12,7 +12,10 @@ import { BackfillDialog, DeleteDialog } from './dialogs';
 import { isActive } from './state';
 import { taskText } from './text';
 
-type Command = { command: 'start' | 'run' | 'stop'; label: 'start' | 'resume' | 'stop' | 'runNow' | 'scheduleOn' };
+type Command = {
+  command: 'start' | 'run' | 'stop';
+  label: 'start' | 'resume' | 'stop' | 'runNow' | 'scheduleOn' | 'scheduleOff';
+};
 
 /** What can be done with a task in its present state, the likeliest first. */
 function commandsOf({ state, streaming, scheduled, paused }: TaskSummary): Command[] {
@@ -20,7 +23,7 @@ function commandsOf({ state, streaming, scheduled, paused }: TaskSummary): Comma
   const scheduleOn: Command = { command: 'start', label: 'scheduleOn' };
   const runNow: Command = { command: 'run', label: 'runNow' };
   if (isActive(state)) return scheduled && paused ? [stop, scheduleOn] : [stop];
-  if (scheduled) return [paused ? scheduleOn : stop, runNow];
+  if (scheduled) return [paused ? scheduleOn : { command: 'stop', label: 'scheduleOff' }, runNow];
   if (state === 'stopped' || state === 'failed') return [{ command: 'start', label: 'resume' }];
   return [{ command: 'start', label: streaming ? 'start' : 'runNow' }];
 }
@@ -35,11 +38,9 @@ export function TaskActions({ task, inList = false }: { task: TaskSummary; inLis
   const size = inList ? 'small' : undefined;
   if (!isAdmin)
     return (
-      !inList && (
-        <Button href={api.exportUrl(task.id)} download>
-          {text.export}
-        </Button>
-      )
+      <Button href={api.exportUrl(task.id)} download>
+        {text.export}
+      </Button>
     );
 
   const commands = commandsOf(task);

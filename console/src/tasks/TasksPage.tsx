@@ -75,6 +75,7 @@ function TaskTable({ tasks }: { tasks: TaskSummary[] }) {
   const common = useText(commonText);
   const text = useText(taskText);
   const kinds = useText(taskKinds);
+  const isAdmin = useIsAdmin();
   return (
     <Table<TaskSummary>
       rowKey="id"
@@ -99,7 +100,7 @@ function TaskTable({ tasks }: { tasks: TaskSummary[] }) {
         },
         {
           title: common.state,
-          width: 190,
+          width: 220,
           render: (_, { state, error }) => (
             <>
               <StateBadge state={state} />
@@ -115,14 +116,14 @@ function TaskTable({ tasks }: { tasks: TaskSummary[] }) {
         },
         {
           title: text.lag,
-          width: 110,
+          width: 100,
           align: 'right',
           sorter: (a, b) => (a.lag_seconds ?? -1) - (b.lag_seconds ?? -1),
           render: (_, task) => formatSeconds(task.lag_seconds),
         },
         {
           title: text.rate,
-          width: 150,
+          width: 170,
           align: 'right',
           sorter: (a, b) => a.rows_per_second - b.rows_per_second,
           render: (_, task) => (isActive(task.state) ? formatRate(task.rows_per_second) : NONE),
@@ -148,7 +149,13 @@ function TaskTable({ tasks }: { tasks: TaskSummary[] }) {
             </>
           ),
         },
-        { title: common.actions, width: 200, align: 'right', render: (_, task) => <TaskActions task={task} inList /> },
+        {
+          title: common.actions,
+          width: 210,
+          hidden: !isAdmin,
+          align: 'right',
+          render: (_, task) => <TaskActions task={task} inList />,
+        },
       ]}
     />
   );

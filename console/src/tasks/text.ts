@@ -23,6 +23,7 @@ export const taskText = dictionary({
   stop: ['Stop', '停止'],
   runNow: ['Run now', '立即运行'],
   scheduleOn: ['Start the schedule', '开启调度'],
+  scheduleOff: ['Stop the schedule', '停止调度'],
   more: ['More', '更多'],
   stopToChange: ['Stop the task first', '请先停止任务'],
   export: ['Export as a job file', '导出作业文件'],

@@ -4,7 +4,7 @@ export const mappingText = dictionary({
   rules: ['Bulk rules', '批量规则'],
   schema: ['Target schema', '目标 schema'],
   sourceSchema: ['As in the source', '与源端相同'],
-  tableKind: ['Target tables', '建表方式'],
+  tableKind: ['New or existing', '建表方式'],
   newTable: ['New table', '自动建表'],
   existingTable: ['Existing table', '已有表'],
   tableNames: ['Table names', '表名规则'],

@@ -176,7 +176,7 @@ function Bindings({ title, actions }: { title: string; actions: ReactNode }) {
           hints={{
             location: draft.objects[editing.index]?.location ?? draft.topics[0],
             cdc,
-            ...(readsFiles(draft) && { header: draft.skipFirstRow, encoding: draft.encoding }),
+            encoding: draft.encoding,
           }}
           onSaved={({ name }) => bind(editing.index, name)}
           onClose={() => setEditing(undefined)}

@@ -4,6 +4,7 @@ import { useWizard } from '../context';
 import { readsDatabase, readsFiles, SYNC_MODES } from '../model/draft';
 import { CdcBindings, LocationBindings } from './Bindings';
 import { FilePicker } from './FilePicker';
+import { HeaderNotice } from './HeaderNotice';
 import { TablePicker } from './TablePicker';
 import { helpText, kindHelp, syncHelp, syncModes } from './text';
 import { TopicPicker } from './TopicPicker';
@@ -28,6 +29,7 @@ export function ObjectsStep() {
         <div className="stack">
           {readsFiles(draft) ? <FilePicker /> : <TopicPicker />}
           {draft.kind === 'kafka_cdc' ? <CdcBindings /> : <LocationBindings />}
+          {readsFiles(draft) && <HeaderNotice />}
         </div>
       )}
       <Card size="small" role="complementary" title={text.title}>

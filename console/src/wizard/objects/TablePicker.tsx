@@ -62,7 +62,8 @@ export function TablePicker() {
         <div className="toolbar">
           <SearchBox value={search} onChange={setSearch} />
           <Select
-            className="search"
+            className="filter"
+            popupMatchSelectWidth={260}
             mode="multiple"
             allowClear
             maxTagCount={1}
@@ -75,7 +76,9 @@ export function TablePicker() {
           <Checkbox checked={onlySelected} onChange={(event) => setOnlySelected(event.target.checked)}>
             {text.onlySelected}
           </Checkbox>
-          <span className="grow" />
+          <span className="grow muted" role="status">
+            {text.selected(draft.objects.length)}
+          </span>
           {hasModes && (
             <Button disabled={shownAndChosen.length === 0} onClick={() => setSettingInBulk(true)}>
               {text.bulkSync}
@@ -104,15 +107,12 @@ export function TablePicker() {
                     ),
                 },
                 { title: common.rows, width: '100px', align: 'right', render: (table) => formatCount(table.rows) },
-                hasModes && { title: text.syncMode, width: '260px', render: syncCell(SyncModeSelect) },
+                hasModes && { title: text.syncMode, width: '290px', render: syncCell(SyncModeSelect) },
                 hasModes && { title: text.syncSettings, render: syncCell(SyncSettings) },
               ]}
             />
           )}
         </Loaded>
-        <div className="muted" role="status">
-          {text.selected(draft.objects.length)}
-        </div>
       </div>
       {settingInBulk && (
         <BulkSyncDialog

@@ -19,6 +19,10 @@ export const objectsText = dictionary({
   topics: ['Topics', '选择 Topic'],
   partitions: ['Partitions', '分区数'],
   file: ['File or folder', '文件或目录'],
+  hasHeader: [
+    (path: string) => `${path} starts with a header, which would be loaded as a row.`,
+    (path: string) => `${path} 的首行是列名，当前会被当作数据导入。`,
+  ],
   size: ['Size', '大小'],
   top: ['Working directory', '工作目录'],
   chooseMetadata: ['Choose metadata', '选择元数据'],

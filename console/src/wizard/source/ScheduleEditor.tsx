@@ -72,7 +72,7 @@ function Timing({ schedule }: { schedule: Schedule }) {
         </Field>
       ) : (
         <Field label={text.cron} hint={text.cronHint} error={timingError}>
-          <TextInput data-testid="cron" value={schedule.cron} onChange={(cron) => change({ cron })} />
+          <TextInput className="mono" data-testid="cron" value={schedule.cron} onChange={(cron) => change({ cron })} />
         </Field>
       )}
       <Field label={text.timeZone} error={zoneError}>

@@ -61,10 +61,12 @@ export function SourceStep() {
           {draft.kind && <ConnectionGate side="source" usage={KINDS[draft.kind].usage} />}
         </Card>
         {draft.kind === 'kafka_cdc' && <AdvancedSettings />}
-        {draft.kind && !isStreaming(draft) && <ScheduleEditor />}
       </div>
       {/* The template is long, so it has the second column to itself. */}
-      <div>{draft.kind === 'kafka_cdc' ? <CdcTemplateEditor /> : draft.kind && <AdvancedSettings />}</div>
+      <div className="stack">
+        {draft.kind && !isStreaming(draft) && <ScheduleEditor />}
+        {draft.kind === 'kafka_cdc' ? <CdcTemplateEditor /> : draft.kind && <AdvancedSettings />}
+      </div>
     </div>
   );
 }
