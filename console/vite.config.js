@@ -9,6 +9,6 @@ export default defineConfig({
     rolldownOptions: { checks: { moduleLevelDirective: false } },
   },
   // `npm run dev` uses the API of a running `karez serve`.
-  server: { host: '127.0.0.1', proxy: { '/api': process.env.KAREZ_URL ?? 'http://127.0.0.1:8080' } },
+  server: { host: '127.0.0.1', proxy: { '/api': process.env.KAREZ_URL ?? 'http://127.0.0.1:8642' } },
   test: { include: ['src/**/*.test.ts'] },
 });

@@ -77,6 +77,10 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
+fn target() -> PathBuf {
+    std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from)
+}
+
 fn cargo(arguments: &str) -> Command {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     command.args(arguments.split(' ')).current_dir(root());
@@ -103,6 +107,12 @@ fn output(command: &mut Command) -> Result<String> {
     Ok(printed.trim().into())
 }
 
+fn npm(script: &str) -> Command {
+    let mut npm = Command::new("npm");
+    npm.current_dir(root().join("console")).args(["run", "--silent", script]);
+    npm
+}
+
 fn test(long: bool, filter: Option<String>) -> Result<()> {
     if filter.is_none() {
         run(&mut cargo("fmt --all --check"))?;
@@ -110,7 +120,10 @@ fn test(long: bool, filter: Option<String>) -> Result<()> {
         Flink::compile_peer()?;
         services::lint_oracle()?;
         run(&mut cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
+        // The server's build script has installed the console's packages.
+        ["lint", "typecheck", "test"].iter().try_for_each(|script| run(&mut npm(script)))?;
     }
+    Flink::build_launcher("debug")?;
     Service::FOR_TESTS.iter().try_for_each(|service| service.switch(true))?;
     let mut tests = cargo("test --locked --workspace --exclude xtask --no-fail-fast");
     tests

@@ -64,6 +64,30 @@ pub struct RejectedRow {
     pub record: String,
 }
 
+/// A rejected row as the ledger gives it back.
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+pub struct KeptRow {
+    pub table: String,
+    pub location: String,
+    pub column: Option<String>,
+    pub reason: String,
+    /// Its start, if it is long.
+    pub record: String,
+    #[schemars(with = "String")]
+    pub at: jiff::Timestamp,
+}
+
+impl KeptRow {
+    pub const RECORD_CHARS: usize = 10_000;
+
+    /// Takes the target, source, line, column, reason and record, each empty where it is missing.
+    pub fn new([table, source, line, column, reason, record]: [String; 6], at: jiff::Timestamp) -> Self {
+        let location = if line.is_empty() { source } else { format!("{source}:{line}") };
+        let record = record.chars().take(Self::RECORD_CHARS).collect();
+        Self { table, location, column: Some(column).filter(|name| !name.is_empty()), reason, record, at }
+    }
+}
+
 /// What becomes durable together with the rows written since the last commit, if the fence still stands.
 #[derive(Debug, Clone, Default)]
 pub struct Commit {
@@ -90,6 +114,9 @@ pub trait Ledger {
     fn claim(&mut self, held_before: bool) -> Result<Fence>;
 
     fn commit(&mut self, commit: &Commit) -> Result<()>;
+
+    /// The latest of the job's rejected rows.
+    fn rejected(&mut self, limit: usize) -> Result<Vec<KeptRow>>;
 
     /// Removes the job's entries and rejected rows.
     fn erase(&mut self) -> Result<()>;

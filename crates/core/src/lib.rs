@@ -20,7 +20,9 @@ pub use audit::{Audit, Image, Shown};
 pub use batch::{Batch, Op};
 pub use cast::cast;
 pub use error::{Blame, Code, Error, Location, Result};
-pub use ledger::{Commit, Entries, Entry, Fence, Holder, LEDGER_FORMAT, Ledger, RejectedRow, check_ledger_format};
+pub use ledger::{
+    Commit, Entries, Entry, Fence, Holder, KeptRow, LEDGER_FORMAT, Ledger, RejectedRow, check_ledger_format,
+};
 pub use log::{
     Altered, Applier, Change, ColumnChange, Feed, FollowRequest, HistoryRequest, Locate, Log, LogReader, Reached,
     Share, Tracked,
@@ -32,7 +34,7 @@ pub use sink::{
 };
 pub use source::{
     BadRow, Chunk, Extract, Locator, Memo, PlanRequest, Reader, Remembered, Source, SourceContext, SourcePlan,
-    SourceTable, Split,
+    SourceTable, Split, describe_fault,
 };
 pub use types::DataType;
 pub use value::{ColumnView, DECIMAL_NAN, INFINITY, NEGATIVE_INFINITY, Value, Values};
@@ -45,6 +47,11 @@ pub fn digest(value: &impl serde::Serialize) -> String {
 /// Serialises Karez's own plain data, which cannot fail.
 pub fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("plain data has string keys")
+}
+
+/// The serialised name of a plain enum's value.
+pub fn word(value: &impl serde::Serialize) -> String {
+    to_json(value).replace('"', "")
 }
 
 /// Reads back what [`to_json`] wrote.

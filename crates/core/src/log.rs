@@ -51,10 +51,21 @@ pub struct HistoryRequest<'a> {
     pub first: bool,
     /// The target's rows are to be replaced, so the history is copied whatever the job says.
     pub reload: bool,
+    pub has_rows: bool,
     /// Nothing will be read, and nothing may be changed.
     pub dry: bool,
     /// What the source has noted of the rows that the target has and keeps.
     pub marks: &'a Memo,
+}
+
+impl HistoryRequest<'_> {
+    pub fn nothing_to_reload(&self, source: &str) -> crate::Error {
+        crate::Error::new(
+            crate::Code::Source,
+            format!("{source} has nothing to read, so a reload would only empty the target"),
+        )
+        .hint("to keep the target's rows, run `karez state drop JOB`; to lose them, empty the table yourself")
+    }
 }
 
 /// A table as of some position of the log.
@@ -66,7 +77,7 @@ pub struct Tracked {
     /// The columns that the target goes by, which need not be the source's key.
     pub key: Vec<usize>,
     /// What the history's memo and [`Change::Mark`] have noted.
-    pub marks: Memo,
+    pub marks: Arc<Memo>,
 }
 
 /// `name` is the same for all runs of one stream, and can name what it makes at the source.

@@ -128,6 +128,16 @@ pub struct BadRow {
     pub record: String,
 }
 
+impl BadRow {
+    pub fn described(&self) -> String {
+        describe_fault(self.column.as_deref(), &self.reason)
+    }
+}
+
+pub fn describe_fault(column: Option<&str>, reason: &str) -> String {
+    column.map_or(reason.into(), |column| format!("column \"{column}\": {reason}"))
+}
+
 /// The next stretch of a split.
 pub struct Chunk {
     /// Its origins count from the start of the split and stay below 2^40.

@@ -11,9 +11,13 @@ use crate::Counts;
 
 pub type Events = Arc<dyn Fn(Event) + Send + Sync>;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
+    /// Flink has taken the job.
+    Submitted {
+        flink_job: String,
+    },
     Started {
         job: String,
         run: String,
@@ -89,11 +93,13 @@ pub struct Streamed {
     pub caught_up: bool,
     /// Messages of this commit that are of no table of the job.
     pub passed_over: u64,
+    /// Roughly what the source sent for this commit.
+    pub bytes: u64,
     /// The changes of this commit, by target table.
     pub tables: BTreeMap<String, Counts>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Done,
@@ -104,7 +110,7 @@ pub enum Status {
     Failed,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TableSummary {
     pub table: String,
     pub sources: Vec<String>,
@@ -115,7 +121,7 @@ pub struct TableSummary {
     pub error: Option<Error>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Outcome {
     pub status: Status,
     pub seconds: f64,

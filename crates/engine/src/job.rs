@@ -33,6 +33,8 @@ pub struct Settings {
     pub streaming: bool,
     /// `None` leaves it to each target.
     pub checkpoint_interval: Option<Duration>,
+    /// Given by a host whose checkpoints pace the commits.
+    pub checkpoints: Option<crate::Checkpoints>,
     /// `None` is three, and no limit once a stream has begun.
     pub retry_times: Option<u32>,
     pub retry_interval: Duration,

@@ -3,20 +3,23 @@
 mod coordinator;
 mod event;
 mod job;
+mod pace;
 mod state;
 mod stream;
 pub mod transform;
 mod worker;
 
 pub use coordinator::{
-    Comparison, Difference, RunOptions, TablePlan, TableState, check, drop_state, reset_state, run, show_state, verify,
+    Comparison, Difference, RunOptions, TablePlan, TableState, check, drop_state, rejected_rows, reset_state, run,
+    show_state, verify,
 };
 pub use event::{Event, Events, Outcome, Status, Streamed, TableSummary};
 pub use job::{Build, Job, Pipeline, Plugin, Route, Settings, Times};
+pub use pace::{Checkpoints, DEFAULT_INTERVAL};
 pub use state::Counts;
 pub use worker::{Assignment, Host, InProcess, Report, Reports, Stop, work};
 
-fn new_id() -> String {
+pub fn new_id() -> String {
     format!("{:016x}", fastrand::u64(..))
 }
 

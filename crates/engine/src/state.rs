@@ -38,6 +38,9 @@ pub struct Run {
     pub failed: bool,
     /// Its addresses and target tables, by which another job of the same name is told apart.
     pub places: Vec<String>,
+    /// See [`crate::RunOptions::submission`].
+    #[serde(default)]
+    pub submission: Option<String>,
 }
 
 impl Run {

@@ -26,6 +26,14 @@ impl Malformed {
     }
 }
 
+pub fn encoding(label: Option<&str>) -> karez_core::Result<&'static encoding_rs::Encoding> {
+    let label = label.unwrap_or("UTF-8");
+    encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+        Error::option("encoding", format!("unknown encoding \"{label}\""))
+            .hint("write a name like UTF-8, GBK, GB18030 or Big5")
+    })
+}
+
 pub trait Format {
     /// Cuts whole records off the start of `data`, which starts at a record, and returns how many bytes they took.
     /// Zero asks for more data. With `at_end` the last record needs no line break.

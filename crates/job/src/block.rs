@@ -4,6 +4,7 @@ use karez_core::options::Options;
 use karez_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::node::{Fields, Kind, Node};
 use crate::{MacroTimes, de, env};
@@ -62,6 +63,16 @@ impl Block {
         let common: CommonOptions = de::options(&common_node)?;
         env::check_parallelism(common.parallelism).map_err(|error| common_node.locate(error))?;
         Ok(Self { plugin: plugin.ok_or_else(unnamed)?, common, common_node, node })
+    }
+
+    /// Errors are placed by JSON Pointers that start with `at`.
+    pub fn from_json(plugin: &str, mut options: Map<String, Value>, at: &str) -> Result<Self> {
+        options.insert("plugin_name".into(), plugin.into());
+        Self::new(Node::from_json(&options.into(), at))
+    }
+
+    pub fn to_json(&self) -> Map<String, Value> {
+        self.common_node.members().into_iter().chain(self.node.members()).collect()
     }
 
     pub fn options<T: Options>(&self) -> Result<T> {

@@ -3,13 +3,14 @@
 mod block;
 mod de;
 mod env;
+mod json;
 mod macros;
 mod node;
 mod parse;
 mod resolve;
 mod wiring;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use block::{Block, CommonOptions};
@@ -18,6 +19,7 @@ use karez_core::{Error, Location, Result, TableName, names};
 pub use macros::MacroTimes;
 use node::{Kind, Node};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 pub use wiring::Route;
 
 /// The values of `-i name=value`.
@@ -39,7 +41,33 @@ impl JobFile {
     }
 
     pub fn parse(path: &Path, text: &str, variables: &Variables) -> Result<Self> {
-        let (mut root, used) = resolve::resolve(&parse::parse(path, text)?, variables)?;
+        Self::of(path, resolve::resolve(&parse::parse(path, text, true)?, variables, None)?)
+    }
+
+    /// For text from someone else, which reads no file and no variable of this machine. A reference to nothing
+    /// becomes `unknown`.
+    pub fn parse_foreign(name: &str, text: &str, unknown: &str) -> Result<Self> {
+        let path = Path::new(name);
+        Self::of(path, resolve::resolve(&parse::parse(path, text, false)?, &Variables::new(), Some(unknown))?)
+    }
+
+    /// Errors are placed by JSON Pointers that start with `at`.
+    pub fn from_json(at: &str, env: &Map<String, Value>, [sources, transforms, sinks]: [Vec<Block>; 3]) -> Self {
+        Self { path: "job".into(), env: Node::from_json(&env.clone().into(), at), sources, transforms, sinks }
+    }
+
+    pub fn env_json(&self) -> Map<String, Value> {
+        self.env.members()
+    }
+
+    /// `key` must not be set yet, under any of its names.
+    pub fn set_env(&mut self, key: &str, value: impl Into<Value>) {
+        if let Kind::Object(fields) = &mut self.env.kind {
+            fields.insert(key.into(), Node::from_json(&value.into(), &self.env.at.place));
+        }
+    }
+
+    fn of(path: &Path, (mut root, used): (node::Fields, BTreeSet<String>)) -> Result<Self> {
         let mut take = |name: &str| root.shift_remove(name);
         let mut blocks = |section| take(section).map_or(Ok(Vec::new()), |node| Block::list(section, node));
         let (sources, transforms, sinks) = (blocks("source")?, blocks("transform")?, blocks("sink")?);

@@ -21,9 +21,9 @@ pub fn read_file(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-pub fn parse(path: &Path, text: &str) -> Result<Fields> {
+pub fn parse(path: &Path, text: &str, may_include: bool) -> Result<Fields> {
     let mut fields = Fields::new();
-    Parser::new(path, text, 0, &mut 0)?.document(&mut fields)?;
+    Parser::new(path, text, 0, &mut may_include.then_some(0))?.document(&mut fields)?;
     Ok(fields)
 }
 
@@ -33,11 +33,12 @@ struct Parser<'a> {
     line: u64,
     column: u64,
     depth: usize,
-    includes: &'a mut usize,
+    /// How many files were included, if any may be.
+    includes: &'a mut Option<usize>,
 }
 
 impl<'a> Parser<'a> {
-    fn new(path: &'a Path, text: &'a str, depth: usize, includes: &'a mut usize) -> Result<Self> {
+    fn new(path: &'a Path, text: &'a str, depth: usize, includes: &'a mut Option<usize>) -> Result<Self> {
         if text.len() > MAX_BYTES {
             return Err(Error::job(format!("{} is larger than the limit of 8 MiB for a job file", path.display())));
         }
@@ -214,8 +215,9 @@ impl<'a> Parser<'a> {
         }
         let path = self.path.with_file_name("").join(self.quoted()?);
         self.take_while(|character| character == ')');
-        *self.includes += 1;
-        if *self.includes > MAX_INCLUDES {
+        let Some(includes) = self.includes else { return Err(Error::job("this job may include no files").at(at)) };
+        *includes += 1;
+        if *includes > MAX_INCLUDES {
             return Err(Error::job(format!("more than {MAX_INCLUDES} includes: does a file include itself?")).at(at));
         }
         let text = read_file(&path).map_err(|error| error.at(at))?;

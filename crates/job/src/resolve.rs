@@ -10,14 +10,16 @@ use crate::node::{Fields, Kind, Node};
 use crate::parse::{self, MAX_BYTES, MAX_DEPTH};
 
 /// The resolved file, and the top-level keys that something refers to.
-pub fn resolve(root: &Fields, variables: &Variables) -> Result<(Fields, BTreeSet<String>)> {
-    let mut resolver = Resolver { root, variables, used: BTreeSet::new(), budget: 8 * MAX_BYTES };
+pub fn resolve(root: &Fields, variables: &Variables, unknown: Option<&str>) -> Result<(Fields, BTreeSet<String>)> {
+    let mut resolver = Resolver { root, variables, unknown, used: BTreeSet::new(), budget: 8 * MAX_BYTES };
     Ok((resolver.fields(root, 0)?, resolver.used))
 }
 
 struct Resolver<'a> {
     root: &'a Fields,
     variables: &'a Variables,
+    /// Stands for a variable with no value. Where it is given, the environment is not read.
+    unknown: Option<&'a str>,
     used: BTreeSet<String>,
     /// References can multiply a small file, so the result's size is bounded too.
     budget: usize,
@@ -47,6 +49,9 @@ impl Resolver<'_> {
             Kind::List(items) => Some(Kind::List(self.each(items, depth)?)),
             Kind::Object(fields) => Some(Kind::Object(self.fields(fields, depth)?)),
             Kind::Reference { name, optional, default } => match self.reference(name, default.as_deref(), at, depth)? {
+                None if let Some(text) = self.unknown.filter(|_| !optional) => {
+                    Some(Kind::Text { text: text.into(), quoted: true })
+                }
                 None if !optional => {
                     let hint = format!("pass it with `-i {name}=...`, or set it in the environment");
                     return Err(Error::job(format!("the variable `{name}` has no value")).hint(hint).at(at.clone()));
@@ -77,10 +82,12 @@ impl Resolver<'_> {
             let default = default.map(|default| format!(":{default}")).unwrap_or_default();
             return Ok(Some(Kind::Text { text: format!("${{{name}{default}}}"), quoted: true }));
         }
-        let value = std::env::var(name).ok().or_else(|| self.variables.get(name).cloned());
+        let value =
+            std::env::var(name).ok().filter(|_| self.unknown.is_none()).or_else(|| self.variables.get(name).cloned());
         let Some(text) = value.or(default.map(str::to_owned)) else { return Ok(None) };
         // `-i names=[a,b]` passes a list.
-        let list = text.starts_with('[').then(|| parse::parse(Path::new(&at.place), &format!("list = {text}")).ok());
+        let list =
+            text.starts_with('[').then(|| parse::parse(Path::new(&at.place), &format!("list = {text}"), false).ok());
         match list.flatten().and_then(|mut fields| fields.shift_remove("list")) {
             Some(list @ Node { kind: Kind::List(_), .. }) => Ok(self.node(&list, depth + 1)?.map(|node| node.kind)),
             _ => Ok(Some(Kind::Text { text, quoted: true })),

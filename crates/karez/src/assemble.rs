@@ -52,6 +52,7 @@ fn settings(file: &JobFile, env: &Env) -> Settings {
         lanes: of_plugins.chain(of_job).max().map_or(1, NonZeroUsize::get),
         streaming: env.mode == Mode::Streaming,
         checkpoint_interval: env.checkpoint_interval.map(Duration::from_millis),
+        checkpoints: None,
         retry_times: env.retry_times,
         retry_interval: Duration::from_secs_f64(env.retry_interval_seconds),
         rows_per_second: env.rows_per_second.map(Into::into),

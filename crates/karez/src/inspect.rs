@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::terminal::{COUNT_HEADERS, count_cells, print, print_json, print_table};
 
 pub fn check(build: Build, options: &RunOptions, json: bool) -> Result<()> {
-    let (job, tables) = karez_engine::check(build, options)?;
+    let (job, tables) = karez_engine::check(build, options, 0)?;
     if json {
         print_json(&json!({ "job": job, "tables": tables }));
     } else {

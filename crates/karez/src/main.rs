@@ -2,23 +2,26 @@
 
 mod assemble;
 mod copy;
+mod flink;
 mod inspect;
+mod kinds;
 mod plugins;
 mod processes;
 mod reference;
+mod run;
+mod supervised;
 mod terminal;
 mod verify;
 
-use std::num::NonZeroU8;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand};
-use karez_core::{Code, Error, Result};
-use karez_engine::{Event, Events, Host, InProcess, Outcome, RunOptions, Status, Stop};
+use karez_core::{Error, Result};
+use karez_engine::{RunOptions, Stop};
 use karez_job::JobFile;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use run::{exit_status, stop_on_signals};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -39,9 +42,8 @@ enum Command {
         job: JobArgs,
         #[command(flatten)]
         when: WhenArgs,
-        /// Shares the lanes among this many worker processes
-        #[arg(long, value_name = "N")]
-        workers: Option<NonZeroU8>,
+        #[command(flatten)]
+        place: run::WhereArgs,
         /// SeaTunnel's way to say that the job runs here
         #[arg(short = 'm', long, short_alias = 'e', alias = "deploy-mode", hide = true, value_parser = ["local"])]
         master: Option<String>,
@@ -79,11 +81,36 @@ enum Command {
     /// Shows or changes what a job's ledger remembers
     #[command(subcommand)]
     State(StateCommand),
+    /// Serves the web console, the REST API and the scheduler
+    Serve {
+        /// The address and port
+        #[arg(long, default_value = "127.0.0.1:8642", value_name = "ADDRESS")]
+        listen: SocketAddr,
+        /// The folder for the server's store
+        #[arg(long, default_value = "karez-data", value_name = "DIR")]
+        data: PathBuf,
+        /// The key that encrypts secrets. Default: secret.key in the data folder
+        #[arg(long, value_name = "FILE")]
+        key_file: Option<PathBuf>,
+        /// Adds sample files and a SQLite target
+        #[arg(long)]
+        demo: bool,
+        /// Prints a link to set the admin's password anew
+        #[arg(long)]
+        reset_password: bool,
+    },
+    /// Shows the progress of a job that runs detached on Flink
+    Attach(run::FlinkJobArgs),
+    /// Has a job on Flink commit and end
+    Stop(run::FlinkJobArgs),
     /// Prints every plugin's options, as Markdown
     Options,
     /// Runs the assignment on standard input
     #[command(hide = true)]
     Worker,
+    /// Works in a slot of a Flink cluster
+    #[command(hide = true)]
+    Slot,
 }
 
 #[derive(Subcommand)]
@@ -105,11 +132,14 @@ enum StateCommand {
 #[derive(Args)]
 struct JobArgs {
     /// The job file, in HOCON or JSON
-    #[arg(required_unless_present = "config", conflicts_with = "config")]
+    #[arg(required_unless_present_any = ["config", "supervised"], conflicts_with = "config")]
     job: Option<PathBuf>,
     /// The job file, as SeaTunnel takes it
     #[arg(short, long, value_name = "JOB")]
     config: Option<PathBuf>,
+    /// Takes the job from the server, on standard input
+    #[arg(long, hide = true)]
+    supervised: bool,
     /// Sets a variable of the job file
     #[arg(short = 'i', long = "variable", value_name = "NAME=VALUE")]
     variables: Vec<String>,
@@ -129,10 +159,16 @@ struct WhenArgs {
     /// Ends a streaming job once all that existed at its start is committed
     #[arg(long)]
     until_caught_up: bool,
+    /// The same for each process that the server starts for one run
+    #[arg(long, hide = true)]
+    submission: Option<String>,
 }
 
 impl JobArgs {
-    fn read(&self) -> Result<JobFile> {
+    fn read(&self, stop: &Stop) -> Result<JobFile> {
+        if self.supervised {
+            return supervised::read_order(stop);
+        }
         let path = self.job.as_ref().or(self.config.as_ref()).expect("clap requires one");
         JobFile::read(path, &karez_job::variables(&self.variables)?)
     }
@@ -151,48 +187,15 @@ impl WhenArgs {
         Ok(RunOptions {
             at: self.at.as_ref().map(read).transpose()?,
             again: self.again,
+            submission: self.submission.clone(),
             until_caught_up: self.until_caught_up,
         })
     }
 }
 
-/// The first signal asks for a commit and an end. The second ends the process at once, which is safe too.
-fn stop_on_signals() -> Stop {
-    let stop = Stop::default();
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, 1, stop.flag.clone())
-            .and_then(|_| signal_hook::flag::register(signal, stop.flag.clone()))
-            .expect("these signals can be handled");
-    }
-    stop
-}
-
-fn run(file: Result<JobFile>, json: bool, when: &WhenArgs, workers: Option<NonZeroU8>) -> ExitCode {
-    let events: Events = if json { Arc::new(|event| terminal::print_json(&event)) } else { terminal::events() };
-    let outcome = match file.and_then(|file| Ok((when.options(&file)?, file))) {
-        Ok((options, file)) => {
-            let processes = workers.map(|count| processes::Processes { file: &file, count: count.get().into() });
-            let host: &dyn Host = processes.as_ref().map_or(&InProcess, |host| host);
-            karez_engine::run(&|times| assemble::job(&file, times), &options, host, &events, &stop_on_signals())
-        }
-        Err(error) => Outcome::refused(error),
-    };
-    let status = match (&outcome.error, outcome.status) {
-        (Some(error), _) => exit_status(error),
-        (None, Status::Done) => ExitCode::SUCCESS,
-        (None, _) => ExitCode::FAILURE,
-    };
-    events(Event::Ended(outcome));
-    status
-}
-
-fn exit_status(error: &Error) -> ExitCode {
-    ExitCode::from(if error.code == Code::Job { 2 } else { 1 })
-}
-
 /// Runs a command that reads a job, and reports its failure.
 fn with_job(job: &JobArgs, command: impl FnOnce(&JobFile, karez_engine::Build) -> Result<()>) -> ExitCode {
-    report(job.read().and_then(|file| command(&file, &|times| assemble::job(&file, times))), job.json)
+    report(job.read(&Stop::default()).and_then(|file| command(&file, &|times| assemble::job(&file, times))), job.json)
 }
 
 fn report(result: Result<()>, json: bool) -> ExitCode {
@@ -206,6 +209,7 @@ fn report(result: Result<()>, json: bool) -> ExitCode {
 }
 
 fn main() -> ExitCode {
+    karez_sql::install_tls_provider();
     let mut arguments: Vec<_> = std::env::args_os().collect();
     // SeaTunnel's launcher has no subcommand.
     if arguments.get(1).is_some_and(|first| ["-c", "--config", "-m", "--master", "-e"].iter().any(|flag| first == flag))
@@ -213,16 +217,25 @@ fn main() -> ExitCode {
         arguments.insert(1, "run".into());
     }
     match Cli::parse_from(arguments).command {
-        Command::Run { job, when, workers, .. } => run(job.read(), job.json, &when, workers),
+        Command::Run { job, when, place, .. } => {
+            let stop = stop_on_signals();
+            run::run(job.read(&stop).and_then(|file| Ok((when.options(&file)?, file))), job.json, &place, &stop)
+        }
+        Command::Attach(job) => run::attach(&job, false),
+        Command::Stop(job) => run::attach(&job, true),
+        Command::Serve { listen, data, key_file, demo, reset_password } => {
+            let options = karez_server::Options { listen, data, key_file, demo, reset_password };
+            report(karez_server::serve(&options, kinds::catalog(), &stop_on_signals(), &terminal::print), false)
+        }
+        Command::Slot => flink::slot::serve().unwrap_or_else(|error| report(Err(error), false)),
         Command::Copy(copy) if copy.print => {
             report(copy.text(false).map(|text| terminal::print(text.trim_end())), copy.json)
         }
-        Command::Copy(copy) => run(
-            copy.job(),
-            copy.json,
-            &WhenArgs { at: None, again: copy.again, until_caught_up: copy.until_caught_up },
-            None,
-        ),
+        Command::Copy(copy) => {
+            let options =
+                RunOptions { again: copy.again, until_caught_up: copy.until_caught_up, ..RunOptions::default() };
+            run::run(copy.job().map(|file| (options, file)), copy.json, &run::WhereArgs::default(), &stop_on_signals())
+        }
         Command::Verify { job, at, show } => {
             let (when, mut equal) = (WhenArgs { at, ..WhenArgs::default() }, true);
             let status = with_job(&job, |file, build| {

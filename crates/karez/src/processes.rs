@@ -1,5 +1,4 @@
-//! Workers as child processes. The order goes in on standard input, so no password is in a process list; reports
-//! come back as JSON lines. A further line asks for a stop, and the end of the input means that the coordinator died.
+//! Workers as [supervised](crate::supervised) child processes, whose reports come back as JSON lines.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
@@ -52,14 +51,7 @@ impl Host for Processes<'_> {
 
 /// The worker's side.
 pub fn serve(stop: &Stop) -> Result<()> {
-    let mut order = String::new();
-    std::io::stdin().read_line(&mut order).map_err(lost)?;
-    let (file, assignment): (JobFile, Assignment) = from_json(&order)?;
-    let asked = stop.clone();
-    std::thread::spawn(move || {
-        std::io::stdin().lines().map_while(Result::ok).for_each(|_| asked.request());
-        std::process::exit(1);
-    });
+    let (file, assignment): (JobFile, Assignment) = crate::supervised::read_order(stop)?;
     let job = assemble::job(&file, Some(assignment.times))?;
     karez_engine::work(&job, assignment, Arc::new(|report| terminal::print_json(&report)), stop);
     Ok(())

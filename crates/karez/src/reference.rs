@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::plugins::{self, Registered};
 
 pub struct Section {
-    schema: Value,
+    pub schema: Value,
     ignored: &'static [&'static str],
     not_built: &'static [&'static str],
 }

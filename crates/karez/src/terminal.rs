@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, HumanCount, HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use karez_core::Error;
+use karez_core::word;
 use karez_engine::{Counts, Event, Events, Outcome, Status, Streamed};
 
 const SHOWN_REJECTS: u64 = 10;
@@ -32,10 +33,6 @@ pub fn print_aside(text: &str) {
 
 pub fn print_error(error: &Error) {
     print_aside(&format!("error[{}]: {error}", word(&error.code)));
-}
-
-pub fn word(value: &impl serde::Serialize) -> String {
-    karez_core::to_json(value).replace('"', "")
 }
 
 pub fn print_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
@@ -116,8 +113,11 @@ impl Display {
             Event::TableFinishing { load, .. } => self.draw(load, 100, "finishing".into()),
             Event::TableEnded { load, .. } => drop(self.tables.remove(&load)),
             Event::Committed { .. } => {}
+            Event::Submitted { flink_job } => print(&format!("Flink job {flink_job}")),
             Event::Following { log, tables } => {
-                self.bars.suspend(|| print(&format!("following the changes of {tables} tables")));
+                self.bars.suspend(|| {
+                    print(&format!("following the changes of {tables} table{}", if tables == 1 { "" } else { "s" }))
+                });
                 let style = ProgressStyle::with_template("{msg}").expect("a valid template");
                 let bar = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
                 self.streams.entry(log).or_insert_with(|| (0, self.bars.add(bar)));

@@ -1,9 +1,9 @@
 //! The output of `karez verify`.
 
-use karez_core::Result;
+use karez_core::{Result, word};
 use karez_engine::{Build, Comparison, Difference, RunOptions};
 
-use crate::terminal::{print, print_aside, print_error, print_json, word};
+use crate::terminal::{print, print_aside, print_error, print_json};
 
 /// Returns whether all tables are equal.
 pub fn verify(build: Build, options: &RunOptions, named: usize, json: bool) -> Result<bool> {

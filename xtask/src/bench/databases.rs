@@ -30,9 +30,12 @@ impl Lab {
     }
 
     /// The peer builds no key, so Karez builds none.
-    fn race(&self, peer: Vec<Vec<Command>>, source: &str) -> Result<()> {
-        let (steps, nothing) =
-            (self.karez("database", source, "table = lineitem, primary_keys = []")?, || self.nothing());
+    fn keyless(&self, source: &str) -> Result<Vec<Vec<Command>>> {
+        self.karez("database", source, "table = lineitem, primary_keys = []")
+    }
+
+    fn race(&self, peer: Vec<Vec<Command>>, steps: Vec<Vec<Command>>) -> Result<()> {
+        let nothing = || self.nothing();
         let contenders = vec![Contender::new("apitap", &nothing, peer), Contender::new("karez", &nothing, steps)];
         compare(contenders, &|| self.check_rows())
     }
@@ -46,10 +49,13 @@ impl Lab {
             "vacuum (freeze, analyze) lineitem",
             "checkpoint",
         ])?;
-        self.race(apitap(&Postgres::BenchSource.url(), "'public.lineitem'")?, &postgres_source("table_path = lineitem"))
+        self.race(
+            apitap(&Postgres::BenchSource.url(), "'public.lineitem'")?,
+            self.keyless(&postgres_source("table_path = lineitem"))?,
+        )
     }
 
-    pub fn mysql(&self) -> Result<()> {
+    pub fn fill_mysql(&self) -> Result<()> {
         Mysql::Bench.up()?;
         let load = format!(
             "set sql_log_bin = 0; drop database if exists bench; create database bench; use bench; {}; alter table lineitem add primary key ({KEY}); \
@@ -57,12 +63,21 @@ impl Lab {
              analyze table lineitem; flush tables lineitem for export",
             create_table()
         );
-        output(Mysql::Bench.shell()?.current_dir(&self.folder).args(["-e", &load]))?;
-        let place = format!("127.0.0.1:{}/bench", Mysql::Bench.port());
-        // The peer does not encrypt either.
-        let source =
-            format!("Jdbc {{ url = \"jdbc:mysql://{place}?sslMode=DISABLED\", user = root, table_path = lineitem }}");
-        self.race(apitap(&format!("mysql://root@{place}"), "'lineitem'")?, &source)
+        output(Mysql::Bench.shell()?.current_dir(&self.folder).args(["-e", &load])).map(drop)
+    }
+
+    /// The peer does not encrypt either.
+    pub fn karez_from_mysql(&self) -> Result<Vec<Vec<Command>>> {
+        let url = format!("jdbc:mysql://127.0.0.1:{}/bench?sslMode=DISABLED", Mysql::Bench.port());
+        self.keyless(&format!("Jdbc {{ url = \"{url}\", user = root, table_path = lineitem }}"))
+    }
+
+    pub fn mysql(&self) -> Result<()> {
+        self.fill_mysql()?;
+        self.race(
+            apitap(&format!("mysql://root@127.0.0.1:{}/bench", Mysql::Bench.port()), "'lineitem'")?,
+            self.karez_from_mysql()?,
+        )
     }
 
     pub fn many(&self) -> Result<()> {

@@ -29,7 +29,7 @@ pub struct Lab {
     scale: f64,
 }
 
-fn psql(server: Postgres) -> Result<Command> {
+pub fn psql(server: Postgres) -> Result<Command> {
     let mut psql = server.program("psql")?;
     psql.args(["-XqAt", "-v", "ON_ERROR_STOP=1", &server.url()]).env("PGOPTIONS", "-c client_min_messages=error");
     Ok(psql)

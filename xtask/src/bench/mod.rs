@@ -1,6 +1,7 @@
 //! Karez and its peers, in turn, on the same servers. Every result is checked against the source.
 
 mod databases;
+mod flink;
 mod hbase;
 mod lineitem;
 mod logs;
@@ -19,7 +20,7 @@ use topics::Topic;
 use tpchgen::csv::{LineItemCsv, OrderCsv};
 use tpchgen::generators::{LineItemGenerator, OrderGenerator};
 
-use crate::{cargo, output, root, services};
+use crate::{cargo, output, services};
 
 const ORIGINS: [Origin; 2] = [Origin::Postgres, Origin::Mysql];
 
@@ -53,6 +54,8 @@ pub enum Workload {
     Canal,
     /// As `csv`, with the file on HDFS
     Hdfs,
+    /// `mysql` and `canal`, here and on Flink
+    Flink,
     /// TPC-H orders, as CSV, into eight regions of HBase, with the WAL and without
     Hbase,
 }
@@ -78,6 +81,7 @@ pub fn run(workload: Option<Workload>, scale: f64) -> Result<()> {
             Workload::Kafka => topics::Lab::new(Topic::Plain, scale)?.drain(),
             Workload::Canal => topics::Lab::new(Topic::Canal, scale)?.drain(),
             Workload::Hdfs => lineitem::Lab::new(scale)?.hdfs(),
+            Workload::Flink => flink::run(scale),
             Workload::Hbase => hbase::run(scale),
         }?;
     }
@@ -88,8 +92,7 @@ pub fn run(workload: Option<Workload>, scale: f64) -> Result<()> {
 fn karez(folder: &Path, name: &str, job: &str) -> Result<Vec<Vec<Command>>> {
     let file = folder.join(format!("{name}.conf"));
     fs::write(&file, job)?;
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from);
-    let mut karez = Command::new(target.join("release/karez"));
+    let mut karez = Command::new(crate::target().join("release/karez"));
     karez.current_dir(folder).args(["run", "--json"]).arg(file);
     Ok(vec![vec![karez]])
 }

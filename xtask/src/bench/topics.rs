@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 
-use super::logs::{ORDERS, at_target};
+use super::logs::{ORDERS, at_target, psql};
 use super::measure::{Contender, compare};
 use crate::output;
 use crate::services::{Flink, Kafka, Postgres};
@@ -167,6 +167,44 @@ impl Lab {
         Ok(())
     }
 
+    /// The same changes with no broker and nothing to decode: from ready binary files, on two connections.
+    fn limit(&self) -> Result<Vec<Vec<Command>>> {
+        let run = |statements: &[String]| {
+            let mut psql = psql(Postgres::Bench)?;
+            psql.current_dir(&self.folder).args(statements.iter().flat_map(|statement| ["-c", statement]));
+            anyhow::Ok(psql)
+        };
+        let (gone, changed) =
+            if self.topic == Topic::Canal { ("o_custkey % 9 = 1", "o_orderkey % 2 = 0") } else { ("false", "true") };
+        let repriced = COLUMNS.map(|(name, _)| name).join(", ").replace("o_totalprice", "1.25");
+        let assignments = COLUMNS.map(|(name, _)| format!("{name} = s.{name}"))[1..].join(", ");
+        Self::empty_table()?;
+        output(&mut run(&["\\copy orders from orders.csv csv header".into()])?)?;
+        let half = |half: u8| {
+            let save = |file: &str, values: &str, rows: &str| {
+                format!(
+                    "\\copy (select {values} from orders where o_orderkey / 2 % 2 = {half} and {rows} order by 1) to {file}{half}.bin binary"
+                )
+            };
+            let saving = [
+                save("new", "*", "true"),
+                save("gone", "o_orderkey", gone),
+                save("changed", &repriced, &format!("{changed} and not ({gone})")),
+            ];
+            output(&mut run(&saving)?)?;
+            run(&[
+                format!("\\copy orders from new{half}.bin binary"),
+                "create temp table s (like orders); create temp table k (o_orderkey bigint)".into(),
+                format!("\\copy s from changed{half}.bin binary"),
+                format!("\\copy k from gone{half}.bin binary"),
+                "delete from orders t using k where t.o_orderkey = k.o_orderkey".into(),
+                format!("update orders t set {assignments} from s where t.o_orderkey = s.o_orderkey"),
+            ])
+        };
+        let step = vec![half(0)?, half(1)?];
+        output(&mut Command::new("sync")).map(|_| vec![step])
+    }
+
     pub fn drain(&self) -> Result<()> {
         Flink::compile_peer()?;
         Flink::Bench.up()?;
@@ -181,6 +219,7 @@ impl Lab {
                 |printed| printed.lines().last()?.parse().ok(),
             ),
             Contender::new("karez", &Self::empty_table, self.karez()?),
+            Contender::new("limit: ready binary COPY and UPDATE x2", &Self::empty_table, self.limit()?),
         ];
         compare(contenders, &|| self.check())
     }

@@ -1,11 +1,10 @@
-//! A JobManager and two TaskManagers of two slots, each a process of its own.
+//! A JobManager and two TaskManagers, each a process of its own.
 
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use clap::ValueEnum;
 
 use super::daemon::Daemon;
 use super::{home, java, python};
@@ -13,7 +12,7 @@ use super::{home, java, python};
 const TASK_MANAGERS: [u16; 2] = [1, 2];
 const LOGGING: &str = "rootLogger.level = INFO\nrootLogger.appenderRef.out.ref = out\nappender.out.name = out\nappender.out.type = CONSOLE\n";
 
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Flink {
     Current,
     Old,
@@ -26,7 +25,6 @@ impl Flink {
         [15581, 15583, 15681][self as usize]
     }
 
-    #[allow(dead_code)]
     pub fn url(self) -> String {
         format!("http://127.0.0.1:{}", self.port())
     }
@@ -40,6 +38,14 @@ impl Flink {
         let version = if self == Self::Current { "2.3.0" } else { "1.20.3" };
         python(&format!("flink-{version}"), &["--no-deps", &format!("apache-flink-libraries=={version}")], "python")?;
         Ok(home()?.join(format!("python-flink-{version}/lib/python3.13/site-packages/pyflink/lib/*")))
+    }
+
+    /// Puts the launcher beside the binary of this profile. This is also its lint.
+    pub fn build_launcher(profile: &str) -> Result<()> {
+        let (built, beside) = (crate::target().join("flink"), crate::target().join(profile));
+        crate::output(java::maven("flink")?.arg("package").arg(format!("-Dkarez.target={}", built.display())))?;
+        fs::create_dir_all(&beside)?;
+        Ok(fs::copy(built.join("karez-flink.jar"), beside.join("karez-flink.jar")).map(drop)?)
     }
 
     pub fn compile_peer() -> Result<PathBuf> {
@@ -65,12 +71,13 @@ impl Flink {
         config.extend(memory.split(' ').map(|setting| format!("taskmanager.memory.{}\n", setting.replace(':', ": "))));
         config += &format!(
             "rest.port: {port}\njobmanager.rpc.port: {}\nio.tmp.dirs: {tmp}\nweb.tmpdir: {tmp}\n\
-             taskmanager.numberOfTaskSlots: 2\ntaskmanager.cpu.cores: 2\ntaskmanager.load-balance.mode: SLOTS\n",
+             taskmanager.numberOfTaskSlots: {}\ntaskmanager.cpu.cores: 2\ntaskmanager.load-balance.mode: SLOTS\n",
             port + 1,
+            if self == Self::Bench { 2 } else { 5 },
             tmp = data.join("tmp").display()
         );
         if self != Self::Bench {
-            config += "heartbeat.interval: 1 s\nheartbeat.timeout: 8 s\nmetrics.fetcher.update-interval: 500 ms\n\
+            config += "heartbeat.interval: 1 s\nheartbeat.timeout: 12 s\nmetrics.fetcher.update-interval: 500 ms\n\
                        cluster.registration.max-timeout: 1 s\ncluster.registration.error-delay: 1 s\n\
                        cluster.registration.refused-registration-delay: 1 s\n";
         }
@@ -82,7 +89,7 @@ impl Flink {
         Ok(Daemon { folder: self.data()?, name: name.into() })
     }
 
-    pub fn task_manager(self, number: u16) -> Result<Daemon> {
+    fn task_manager(self, number: u16) -> Result<Daemon> {
         self.daemon(&format!("task-manager-{number}"))
     }
 

@@ -72,7 +72,7 @@ pub enum Service {
 }
 
 impl Service {
-    pub const FOR_TESTS: [Self; 11] = [
+    pub const FOR_TESTS: [Self; 13] = [
         Self::Target,
         Self::Old,
         Self::Spare,
@@ -84,6 +84,8 @@ impl Service {
         Self::Hbase,
         Self::Kafka,
         Self::Hdfs,
+        Self::Flink,
+        Self::OldFlink,
     ];
 
     pub fn switch(self, on: bool) -> Result<()> {

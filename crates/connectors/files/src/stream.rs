@@ -27,11 +27,7 @@ pub struct Stream {
 
 impl Coding {
     pub fn new(store: Arc<dyn Store>, options: &FileOptions) -> Result<Self> {
-        let label = options.encoding.as_deref().unwrap_or("UTF-8");
-        let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-            Error::option("encoding", format!("unknown encoding \"{label}\""))
-                .hint("write a name like UTF-8, GBK, GB18030 or Big5")
-        })?;
+        let encoding = karez_formats::encoding(options.encoding.as_deref())?;
         Ok(Self { store, encoding, codec: options.compress_codec })
     }
 

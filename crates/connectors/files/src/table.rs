@@ -58,6 +58,12 @@ impl FileTable {
                 dialect.delimiter = vec![0xff; 2];
                 declared.push(Column::new("content", karez_core::DataType::TEXT));
             }
+            None if declared.is_empty() && options.discovery_mode == Some(DiscoveryMode::Continuous) => {
+                return Err(Error::option(
+                    "schema",
+                    "a watch of JSON files needs the columns in `schema`, since later files may have other members",
+                ));
+            }
             None if options.decimal_separator.or(options.thousands_separator).is_some() => {
                 return Err(Error::option("decimal_separator", "number separators do not apply to JSON"));
             }

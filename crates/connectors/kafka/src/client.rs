@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// A partition that has messages and gives none for this long is given up.
 pub const STALL: Duration = Duration::from_secs(25);
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Partition {
     pub topic: String,
     pub id: i32,
@@ -65,6 +65,16 @@ fn list<'a>(offsets: impl IntoIterator<Item = (&'a Partition, Offset)>) -> Topic
 
 fn exact(offsets: &Offsets) -> TopicPartitionList {
     list(offsets.iter().map(|(partition, offset)| (partition, Offset::Offset(*offset))))
+}
+
+/// The library's own wait would take a tenth of a second.
+impl Drop for Client {
+    fn drop(&mut self) {
+        let is_closing = self.consumer.close_queue().is_ok();
+        while is_closing && !self.consumer.closed() {
+            self.consumer.poll(Duration::from_millis(1));
+        }
+    }
 }
 
 impl Client {

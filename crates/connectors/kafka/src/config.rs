@@ -1,13 +1,13 @@
 //! The client's properties, from the job's options and from those that it spells for the Java client.
 
-use karez_core::{Error, Result};
+use karez_core::{Error, Result, word};
 use rdkafka::ClientConfig;
 use regex::Regex;
 
 use crate::KafkaOptions;
 
 /// What users may change.
-const DEFAULTS: [(&str, &str); 9] = [
+const DEFAULTS: [(&str, &str); 10] = [
     ("client.id", "karez"),
     ("isolation.level", "read_committed"),
     ("check.crcs", "true"),
@@ -17,6 +17,8 @@ const DEFAULTS: [(&str, &str); 9] = [
     // These bound the memory.
     ("queued.max.messages.kbytes", "2048"),
     ("fetch.max.bytes", "1048576"),
+    // One partition must not fill every fetch.
+    ("max.partition.fetch.bytes", "262144"),
     // A client that closes waits this long for a broker that is gone.
     ("session.timeout.ms", "6000"),
     ("socket.keepalive.enable", "true"),
@@ -47,10 +49,6 @@ const ONLY_FOR_JAVA: [&str; 11] = [
 
 /// They would load code into this process.
 const REFUSED: [&str; 4] = ["plugin.library.paths", "sasl.kerberos.", "ssl.engine.", "ssl.providers"];
-
-fn word(choice: &impl serde::Serialize) -> String {
-    karez_core::to_json(choice).replace('"', "")
-}
 
 pub fn client_config(options: &KafkaOptions) -> Result<ClientConfig> {
     let servers = options.servers.as_deref().filter(|servers| !servers.trim().is_empty());

@@ -72,7 +72,7 @@ impl Cluster {
     pub fn sample(&self, topic: &str, count: usize) -> Result<Vec<Vec<u8>>> {
         let mut values = Vec::new();
         let stretches = self.stretches(&Topics::Named(vec![topic.into()]), &[])?;
-        for stretch in stretches.into_iter().filter(|stretch| stretch.start < stretch.end).take(count) {
+        for stretch in stretches.into_iter().filter(|stretch| !stretch.is_empty()).take(count) {
             let start = stretch.start.max(stretch.end - (count - values.len()) as i64);
             self.messages(Stretch { start, ..stretch }, None)?.read(|message| {
                 values.extend(message.value.map(Vec::from));
@@ -147,6 +147,9 @@ impl Source for Kafka {
 
     fn reader(&self, table: &SourceTable, split: &Split, position: Option<&str>) -> Result<Box<dyn Reader>> {
         let stretch: Stretch = from_json(&split.detail)?;
+        if stretch.is_empty() {
+            return Ok(Box::new(stretch::NoMessages));
+        }
         Ok(Box::new(StretchReader {
             decoder: self.tables[table.id].decoder(&stretch.key)?,
             messages: self.cluster.messages(stretch, position.map(from_json).transpose()?)?,

@@ -14,6 +14,7 @@ use crate::client::{Offsets, Partition};
 use crate::follow::Follower;
 use crate::mark::{self, Mark};
 use crate::options::StartMode;
+use crate::stretch::Stretch;
 use crate::table::{TopicTable, Topics};
 
 /// The tables' marks say where reading goes on. These offsets are what one reader reports to the group.
@@ -24,7 +25,7 @@ pub struct Position {
 }
 
 impl Kafka {
-    fn starts(&self, table: &TopicTable, name: &str) -> Result<Offsets> {
+    fn starts(&self, table: &TopicTable, request: &HistoryRequest) -> Result<Offsets> {
         let (client, options) = (self.cluster.client()?, &table.options);
         let partitions = table.topics.partitions(&client)?;
         let mode = options.start_mode.unwrap_or(StartMode::GroupOffsets);
@@ -36,8 +37,9 @@ impl Kafka {
         if let Some(time) = options.start_timestamp {
             starts.extend(client.offsets(&partitions, Offset::Offset(time))?);
         }
-        if mode == StartMode::GroupOffsets && self.cluster.group.is_some() {
-            starts.extend(self.cluster.consumer(name)?.group_offsets(&partitions)?);
+        // Later, the group has this job's own offsets.
+        if mode == StartMode::GroupOffsets && self.cluster.group.is_some() && request.first {
+            starts.extend(self.cluster.consumer(request.name)?.group_offsets(&partitions)?);
         }
         for (named, &offset) in options.start_offsets.iter().flatten() {
             let is_it = |partition: &Partition| *named == format!("{}-{}", partition.topic, partition.id);
@@ -96,10 +98,18 @@ impl Log for Kafka {
 
     fn history(&self, table: &SourceTable, request: &HistoryRequest) -> Result<(SourcePlan, String)> {
         let table = &self.tables[table.id];
-        let (splits, offsets) = match request.reload {
+        if request.reload
+            && request.has_rows
+            && self.cluster.stretches(&table.topics, &[])?.iter().all(Stretch::is_empty)
+        {
+            return Err(request.nothing_to_reload(&table.topics.label()));
+        }
+        let (mut splits, offsets) = match request.reload {
             true => self.whole(table, &request.key, request.dry)?,
-            false => (Vec::new(), self.starts(table, request.name)?),
+            false => (Vec::new(), self.starts(table, request)?),
         };
+        // Whatever the save mode does to the table happens with the first split.
+        splits.extend(splits.is_empty().then(|| Stretch::default().to_split()));
         let marks = offsets.iter().map(|(partition, &next)| (mark::key(table, partition), Mark::at(next).remembered()));
         let memo = marks.filter(|(key, _)| !request.marks.contains_key(key)).collect();
         Ok((SourcePlan { splits, memo, notices: Vec::new() }, String::new()))

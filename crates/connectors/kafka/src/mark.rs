@@ -13,12 +13,18 @@ pub struct Mark {
     pub last: Option<(i64, i64)>,
 }
 
-pub const REMEDY: &str = "to go on from the earliest message and keep the target's rows, run `karez state drop JOB` first; to replace the rows with what the topic still has, `karez state reset JOB`";
+pub const REMEDY: &str = "to go on from the earliest message and keep the target's rows, run `karez state drop JOB` and set `start_mode = earliest`; to replace the rows with what the topic still has, `karez state reset JOB`";
 
 /// Plain rows are the same rows whatever the job calls their table.
 pub fn key(table: &TopicTable, partition: &Partition) -> String {
-    let of = if table.has_changes() { format!(" of {}", table.name) } else { String::new() };
+    let wanted = table.options.table_pattern.clone().unwrap_or_else(|| table.name.to_string());
+    let of = if table.has_changes() { format!(" of {wanted}") } else { String::new() };
     format!("offset:{}:{}{of}", partition.topic, partition.id)
+}
+
+/// Where the name is kept that the table's messages have.
+pub fn name_key(table: &TopicTable) -> String {
+    format!("name of {}", table.name)
 }
 
 impl Mark {

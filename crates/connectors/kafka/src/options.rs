@@ -115,6 +115,10 @@ pub struct KafkaOptions {
     pub table_pattern: Option<String>,
     /// Of `csv` and `text`. Default: a comma.
     pub field_delimiter: Option<String>,
+    /// In `csv` and `text`, the text that stands for NULL. Default: an empty field without quotes.
+    pub null_format: Option<String>,
+    /// Such as `GBK`. Default: `UTF-8`.
+    pub encoding: Option<String>,
     /// Where a table's first run starts. Default: `group_offsets`, which is the earliest unless `consumer.group` has some.
     pub start_mode: Option<StartMode>,
     /// For `timestamp`: milliseconds since 1970.
@@ -163,7 +167,7 @@ impl KafkaOptions {
 
     pub(crate) fn inheriting(mut self, top: &Self) -> Self {
         karez_core::inherit! {
-            self from top: topic pattern format cdc schema table_pattern field_delimiter start_mode start_timestamp
+            self from top: topic pattern format cdc schema table_pattern field_delimiter null_format encoding start_mode start_timestamp
             start_offsets date_format time_format datetime_format time_zone format_error_handle_way
         }
         self

@@ -14,7 +14,7 @@ const MAX_OFFSETS: i64 = 1 << (40 - ROW_BITS);
 /// A guess, since only offsets are known.
 const BYTES_PER_MESSAGE: u64 = 256;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Stretch {
     pub partition: Partition,
     pub start: i64,
@@ -28,14 +28,17 @@ pub fn place(partition: &Partition, offset: i64) -> Location {
 }
 
 impl Stretch {
+    pub fn is_empty(&self) -> bool {
+        self.start >= self.end
+    }
+
+    pub fn to_split(&self) -> Split {
+        Split { weight: (self.end - self.start) as u64 * BYTES_PER_MESSAGE, detail: to_json(self) }
+    }
+
     pub fn splits(&self) -> impl Iterator<Item = Split> {
-        (self.start..self.end).step_by(MAX_OFFSETS as usize).map(|start| {
-            let end = self.end.min(start + MAX_OFFSETS);
-            Split {
-                weight: (end - start) as u64 * BYTES_PER_MESSAGE,
-                detail: to_json(&Self { start, end, ..self.clone() }),
-            }
-        })
+        let part = |start: i64| Self { start, end: self.end.min(start + MAX_OFFSETS), ..self.clone() }.to_split();
+        (self.start..self.end).step_by(MAX_OFFSETS as usize).map(part)
     }
 }
 
@@ -117,6 +120,14 @@ impl Reader for StretchReader {
         let Messages { next, stretch, .. } = &self.messages;
         let (position, progress) = (next.to_string(), (next - stretch.start) as u64 * BYTES_PER_MESSAGE);
         Ok(Some(Chunk { batch, bad_rows, empty_rows, zero_dates, bytes, position, progress }))
+    }
+}
+
+pub struct NoMessages;
+
+impl Reader for NoMessages {
+    fn next(&mut self, _: Option<usize>) -> Result<Option<Chunk>> {
+        Ok(None)
     }
 }
 

@@ -23,7 +23,8 @@ pub struct TopicTable {
     pub format: MessageFormat,
     pub options: KafkaOptions,
     schema: Schema,
-    takes: Takes,
+    pub takes: Takes,
+    pub encoding: &'static encoding_rs::Encoding,
     text: TextFormat,
 }
 
@@ -100,9 +101,6 @@ impl TopicTable {
             }
             columns.push(Column::new("content", DataType::TEXT));
         }
-        if matches!(format, MessageFormat::Csv(_) | MessageFormat::Text(_)) {
-            declared.refuse_encodings()?;
-        }
         let names_tables = matches!(&format, MessageFormat::Changes(template) if !template.table_paths.is_empty());
         let takes = match (&options.table_pattern, &declared.table) {
             (Some(pattern), _) if names_tables => Takes::Matching(whole("table_pattern", pattern)?),
@@ -112,8 +110,8 @@ impl TopicTable {
                     "`table_pattern` needs a format whose messages name their table",
                 ));
             }
-            (None, Some(name)) if names_tables => Takes::Named(name.clone()),
-            (None, _) => Takes::Any,
+            (None, Some(name)) if names_tables => Takes::one(Some(name.clone())),
+            (None, _) => Takes::one(None),
         };
         for (mode, option, is_set) in [
             (StartMode::Timestamp, "start_mode.timestamp", options.start_timestamp.is_some_and(|time| time >= 0)),
@@ -134,12 +132,20 @@ impl TopicTable {
                 zone: options.time_zone.clone(),
                 ..TextFormat::default()
             },
+            encoding: karez_formats::encoding(options.encoding.as_deref())?,
             topics,
             format,
             takes,
             options,
         };
+        if table.is_delimited() {
+            declared.refuse_encodings()?;
+        }
         table.decoder(&[]).map(|_| table)
+    }
+
+    fn is_delimited(&self) -> bool {
+        matches!(self.format, MessageFormat::Csv(_) | MessageFormat::Text(_))
     }
 
     pub fn has_changes(&self) -> bool {
@@ -168,16 +174,19 @@ impl TopicTable {
             columns: self.schema.columns.clone(),
             declared: self.options.schema.iter().flat_map(|schema| schema.columns.clone()).collect(),
             key: key.into(),
+            null_text: self.options.null_format.clone().filter(|_| self.is_delimited()).map(Into::into),
             parser: Parser::new(&self.text, Fit::Declared)?,
         })
     }
 
     pub fn decoder(&self, key: &[usize]) -> Result<Decoder> {
-        Decoder::new(&self.format, vec![self.for_messages(key)?])
+        Decoder::new(&self.format, self.encoding, vec![self.for_messages(key)?])
     }
 
     /// Whether one pass over the messages serves both.
     pub fn shares_decoder(&self, other: &Self) -> bool {
-        self.has_changes() && self.format == other.format && self.topics.label() == other.topics.label()
+        self.has_changes()
+            && (&self.format, self.encoding) == (&other.format, other.encoding)
+            && self.topics.label() == other.topics.label()
     }
 }

@@ -98,7 +98,6 @@ pub struct Scan(Cursor);
 
 impl Session {
     pub fn open(config: &Config) -> Result<Self> {
-        karez_sql::install_tls_provider();
         let connection = guarded(|| oracledb::connect(config.driver.clone())).map_err(|mut error| {
             error.hint.get_or_insert("check the host and port in `url`, and that the listener runs".into());
             error.context(format!("cannot connect to {}", config.address))

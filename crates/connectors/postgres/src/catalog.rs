@@ -14,10 +14,13 @@ pub fn describe(connection: &mut dyn Connection, server: &Server, table: &TableR
         .schema
         .as_deref()
         .map_or("pg_table_is_visible(c.oid)".into(), |schema| format!("n.nspname = {}", literal(schema)));
+    let deferred =
+        since(server, (9, 0), "EXISTS (SELECT 1 FROM pg_index WHERE indrelid = c.oid AND NOT indimmediate)", "false");
+    let policies = since(server, (9, 5), "c.relrowsecurity", "false");
     let triggers =
         since(server, (9, 0), "EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)", "false");
     let found = connection.query(&format!(
-        "SELECT c.oid, n.nspname, c.relfilenode, array_to_string(c.reloptions, ','), c.relkind NOT IN ('r', 'p') OR c.relhasrules OR {triggers} \
+        "SELECT c.oid, n.nspname, c.relfilenode, array_to_string(c.reloptions, ','), c.relkind NOT IN ('r', 'p') OR c.relhasrules OR {triggers} OR {deferred} OR {policies} \
          FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relname = {} AND {place}",
         literal(&table.name)
     ))?;

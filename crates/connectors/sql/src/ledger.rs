@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use karez_core::text::Parser;
 use karez_core::{
-    Batch, Code, Column, Commit, DataType, Entries, Entry, Error, Fence, Holder, LEDGER_FORMAT, Result, Session,
-    from_json, to_json,
+    Batch, Code, Column, Commit, DataType, Entries, Entry, Error, Fence, Holder, KeptRow, LEDGER_FORMAT, Result,
+    Session, from_json, to_json,
 };
 
 use crate::statements::{create_table, delete_joined};
@@ -307,6 +307,21 @@ impl LedgerTable {
             self.mine()
         );
         connection.query(&sql)?.first().map(|row| from_json(&row[0])).transpose()
+    }
+
+    pub fn rejected(&self, connection: &mut dyn Connection, limit: usize) -> Result<Vec<KeptRow>> {
+        let rows = connection.query(&format!(
+            "SELECT \"target\", \"source\", \"line\", \"column_name\", \"reason\", substr(\"record\", 1, {}), \"rejected_at_utc\" \
+             FROM {} WHERE {} ORDER BY 7 DESC LIMIT {limit}",
+            KeptRow::RECORD_CHARS,
+            self.rejected,
+            self.mine()
+        ))?;
+        let kept = |mut row: Vec<String>| {
+            let at = format!("{}Z", row.pop().expect("seven columns")).parse().unwrap_or_default();
+            KeptRow::new(row.try_into().expect("seven columns"), at)
+        };
+        Ok(rows.into_iter().map(kept).collect())
     }
 
     pub fn forget_rejected(&self, connection: &mut dyn Connection, load: &str) -> SqlResult<()> {

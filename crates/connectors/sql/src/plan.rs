@@ -371,6 +371,7 @@ impl<'a> Planner<'a> {
         self.plan.delivery = Delivery::ByKey;
         self.plan.parallel = self.dialect.parallel_changes && independent && known_types;
         (self.recipe.upsert, self.recipe.indexed) = (Some(method), indexed);
+        self.recipe.copies_new_rows = indexed && self.plan.parallel;
     }
 
     fn stage_rows(&mut self, storage: &Storage, types: &[String]) {

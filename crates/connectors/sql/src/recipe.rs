@@ -32,6 +32,9 @@ pub struct Recipe {
     pub inserts_partial: bool,
     /// The table has a unique index on the key, and nothing that acts on its own.
     pub indexed: bool,
+    /// A row whose key is there already is refused at once, and leaves no trace.
+    #[serde(default)]
+    pub copies_new_rows: bool,
     pub overrides_identity: bool,
 }
 
@@ -86,6 +89,7 @@ impl Recipe {
             removals: request.removals,
             inserts_partial: request.feed == Some(Feed::Changes),
             indexed: false,
+            copies_new_rows: false,
             overrides_identity: false,
         }
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use karez_core::options::SchemaSaveMode;
 use karez_core::{
-    Care, Code, Commit, Delivery, Entries, Error, Fence, Finish, Identity, Ledger, LoadRequest, Result, Session,
-    TableName, Target, TargetPlan, TargetState, digest, names,
+    Care, Code, Commit, Delivery, Entries, Error, Fence, Finish, Identity, KeptRow, Ledger, LoadRequest, Result,
+    Session, TableName, Target, TargetPlan, TargetState, digest, names,
 };
 
 use crate::ledger::LedgerTable;
@@ -119,6 +119,10 @@ impl Ledger for SqlTarget {
 
     fn commit(&mut self, commit: &Commit) -> Result<()> {
         Ok(self.committing(commit, |_, _| Ok(()))?)
+    }
+
+    fn rejected(&mut self, limit: usize) -> Result<Vec<KeptRow>> {
+        self.ledger.rejected(self.connection.as_mut(), limit)
     }
 
     fn erase(&mut self) -> Result<()> {

@@ -42,7 +42,7 @@ fn provider() -> CryptoProvider {
     ring::default_provider()
 }
 
-/// For a driver that makes its own TLS settings, and panics where the process has not chosen a provider.
+/// For libraries that make their own TLS settings, and panic where the process has not chosen a provider.
 pub fn install_tls_provider() {
     // It fails only if one is installed already.
     provider().install_default().ok();

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use karez_core::text::Parser;
-use karez_core::{Batch, Code, Column, DataType, Delivery, Error, Result, Schema, TargetPlan};
+use karez_core::{Batch, Code, Column, DataType, Delivery, Error, Op, Result, Schema, TargetPlan};
 
 use crate::recipe::Recipe;
 use crate::statements::{Apply, ORDER_COLUMN, SIGN_COLUMN, create_table};
-use crate::{Connection, JdbcSinkOptions, SqlResult, Statement, TableRef, Upsert, query};
+use crate::{Connection, JdbcSinkOptions, SqlError, SqlResult, Statement, TableRef, Upsert, query};
+
+/// Fewer rows than this gain too little from a guess that they are new.
+const ROWS_WORTH_A_GUESS: usize = 2000;
 
 type Dyn = dyn Connection + 'static;
 
@@ -40,6 +43,9 @@ pub struct OpenLoad {
     tables: WindowTables,
     /// The temporary tables that exist.
     made: Vec<TableRef>,
+    /// How many guesses in a row were wrong, and how many chances to let pass before the next.
+    misses: u32,
+    pause: u32,
 }
 
 impl OpenLoad {
@@ -53,6 +59,8 @@ impl OpenLoad {
             columns,
             tables: WindowTables::new(suffix),
             made: Vec::new(),
+            misses: 0,
+            pause: 0,
         })
     }
 
@@ -110,7 +118,10 @@ impl OpenLoad {
         self.made.iter().try_for_each(|table| connection.execute(&format!("DROP TABLE {table}")))
     }
 
-    pub fn write(&self, connection: &mut Dyn, options: &JdbcSinkOptions, batches: &[Batch]) -> SqlResult<()> {
+    /// Runs just after the savepoint `karez`.
+    pub fn write(&mut self, connection: &mut Dyn, options: &JdbcSinkOptions, batches: &[Batch]) -> SqlResult<()> {
+        let rest = self.insert_new(connection, batches)?;
+        let batches = rest.as_deref().unwrap_or(batches);
         let removes =
             || batches.iter().filter_map(|batch| batch.ops.as_ref()).any(|ops| ops.iter().any(|op| op.removes()));
         match (self.recipe.destination(), self.method()) {
@@ -121,6 +132,36 @@ impl OpenLoad {
                 let sql = query::filled(options.query().unwrap_or_default(), &self.recipe.source, "query")?;
                 connection.execute_each(&Statement::parse(&sql, &self.plan.schema)?, &self.columns, batches)
             }
+        }
+    }
+
+    /// Copies a large window's inserts straight in, on the guess that their keys are new: the index says if not.
+    /// Returns the other rows if that has worked.
+    fn insert_new(&mut self, connection: &mut Dyn, batches: &[Batch]) -> SqlResult<Option<Vec<Batch>>> {
+        let may_guess = self.recipe.copies_new_rows && self.method().is_some();
+        let inserts = |batch: &Batch| (0..batch.len()).filter(|&row| batch.op(row) == Op::Insert).count();
+        if !may_guess || batches.iter().map(inserts).sum::<usize>() < ROWS_WORTH_A_GUESS {
+            return Ok(None);
+        }
+        if self.pause > 0 {
+            self.pause -= 1;
+            return Ok(None);
+        }
+        let only = |inserts: bool| -> Vec<Batch> {
+            let chosen = batches.iter().map(|batch| batch.retain(|row| (batch.op(row) == Op::Insert) == inserts));
+            chosen.filter(|batch| !batch.is_empty()).collect()
+        };
+        match connection.insert(self.recipe.destination().expect("keys need a table"), &self.columns, &only(true)) {
+            Ok(()) => {
+                self.misses = 0;
+                Ok(Some(only(false)))
+            }
+            Err(SqlError::Row(_)) => {
+                self.misses += 1;
+                self.pause = 1 << (2 * self.misses.min(5));
+                connection.execute("ROLLBACK TO SAVEPOINT karez").map(|()| None)
+            }
+            Err(error) => Err(error),
         }
     }
 

@@ -18,6 +18,11 @@ use rusqlite::{ErrorCode, OpenFlags};
 
 pub const URL_PREFIX: &str = "jdbc:sqlite:";
 
+/// A job's SQL must not reach other files.
+fn confine(connection: rusqlite::Connection) -> rusqlite::Result<rusqlite::Connection> {
+    connection.set_limit(rusqlite::limits::Limit::SQLITE_LIMIT_ATTACHED, 0).map(|_| connection)
+}
+
 pub struct Sqlite {
     path: PathBuf,
 }
@@ -83,18 +88,20 @@ impl SqliteConnection {
         if self.open.is_none() {
             let flags =
                 OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-            let opened = rusqlite::Connection::open_with_flags(&self.path, flags).and_then(|mut connection| {
-                // SQLite's own waits grow to 100 ms, and would rarely catch the gap between another run's transactions.
-                connection.busy_handler(Some(|tries| {
-                    std::thread::sleep(Duration::from_micros(200));
-                    tries < 100_000
-                }))?;
-                // Renaming a stage must leave the views and foreign keys that name the table as they are.
-                connection.execute_batch(
-                    "PRAGMA legacy_alter_table = ON; PRAGMA cache_size = -32000; PRAGMA temp_store = FILE",
-                )?;
-                Ok(connection)
-            });
+            let opened = rusqlite::Connection::open_with_flags(&self.path, flags).and_then(confine).and_then(
+                |mut connection| {
+                    // SQLite's own waits grow to 100 ms, and would rarely catch the gap between another run's transactions.
+                    connection.busy_handler(Some(|tries| {
+                        std::thread::sleep(Duration::from_micros(200));
+                        tries < 100_000
+                    }))?;
+                    // Renaming a stage must leave the views and foreign keys that name the table as they are.
+                    connection.execute_batch(
+                        "PRAGMA legacy_alter_table = ON; PRAGMA cache_size = -32000; PRAGMA temp_store = FILE",
+                    )?;
+                    Ok(connection)
+                },
+            );
             self.open = Some(opened.map_err(|error| Error::from(failure(error)).context(self.path.display()))?);
         }
         Ok(self.open.as_ref().expect("opened above"))

@@ -32,7 +32,8 @@ fn failed(error: rusqlite::Error) -> Error {
 }
 
 fn open(path: &Path, access: OpenFlags) -> Result<rusqlite::Connection> {
-    rusqlite::Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX).map_err(failed)
+    let opened = rusqlite::Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX);
+    opened.and_then(crate::confine).map_err(failed)
 }
 
 /// SQLite keeps to no length or scale.

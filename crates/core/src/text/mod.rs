@@ -16,7 +16,7 @@ pub use number::Digits;
 pub use pattern::to_strftime;
 use serde::{Deserialize, Serialize};
 pub use temporal::{DAYS, MICROS_PER_DAY, beyond_range, time_zone};
-pub use write::{to_string, with_point, write, write_json, write_json_string};
+pub use write::{row, to_string, with_point, write, write_json, write_json_string};
 
 use crate::{DataType, Error, Result, Value, names};
 

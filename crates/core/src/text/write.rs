@@ -53,6 +53,15 @@ pub fn to_string(value: &Value, data_type: &DataType) -> String {
     String::from_utf8(text).expect("text columns are checked when they are built")
 }
 
+pub fn row(batch: &crate::Batch, schema: &crate::Schema, row: usize) -> Vec<Option<String>> {
+    batch
+        .views()
+        .iter()
+        .zip(&schema.columns)
+        .map(|(view, column)| Some(to_string(&view.get(row)?, &column.data_type)))
+        .collect()
+}
+
 pub fn with_point(negative: bool, digits: &[u8], scale: usize, out: &mut Vec<u8>) {
     let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
     if negative {

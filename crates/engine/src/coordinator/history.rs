@@ -65,6 +65,7 @@ impl Planner<'_> {
                 key: source_key(job, input, target)?,
                 first: state.as_ref().is_none_or(|state| state.as_of == 0),
                 reload,
+                has_rows,
                 dry: !self.connected.claimed,
                 marks: &marks,
             };
@@ -82,7 +83,7 @@ impl Planner<'_> {
             history.memo.insert(key, earlier.unwrap_or_else(|| Followed { state, ..followed }.remembered()));
         }
         let adds = has_rows && !target.replaces && known.is_empty() && !history.splits.is_empty();
-        if mirrors && adds && target.appends_unasked {
+        if adds && target.appends_unasked {
             let message = format!("{} has rows and no key, so it may get its history twice", flow.table);
             return Err(Error::new(Code::Target, message).hint("set `data_save_mode` to DROP_DATA, or to APPEND_DATA"));
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use karez_core::{Error, Result, Schema, TableName, names};
+use karez_core::{Error, KeptRow, Result, Schema, TableName, names};
 use serde::Serialize;
 
 use super::plan::{Decision, Planner};
@@ -13,21 +13,29 @@ use super::{RunOptions, logs, new_holder};
 use crate::state::{Progress, TableEntries, reload_mark, source_names};
 use crate::{Build, Counts, Times};
 
+const MAX_TABLES_WITH_ROWS: usize = 20;
+
 /// What the next run would do with one table.
 #[derive(Debug, Serialize)]
 pub struct TablePlan {
     pub table: String,
     pub sources: Vec<String>,
     pub action: String,
+    pub exists: bool,
     pub schema: Schema,
+    /// Where each column comes from.
+    pub source_columns: Vec<String>,
+    /// The first few, if asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<Vec<Option<String>>>,
     pub splits: usize,
     pub bytes: u64,
     pub statements: Vec<String>,
     pub notices: Vec<String>,
 }
 
-/// The job's name, and the plan of each table.
-pub fn check(build: Build, options: &RunOptions) -> Result<(String, Vec<TablePlan>)> {
+/// The job's name, and the plan of each table. A job of a few tables also shows up to `rows` rows of each.
+pub fn check(build: Build, options: &RunOptions, rows: usize) -> Result<(String, Vec<TablePlan>)> {
     let template = build(None)?;
     let Survey { job, run, mut targets, flows, .. } = Survey::take(build, &template, options, &new_holder(), None)?;
     let (mut plans, mut general) = (Vec::new(), Vec::new());
@@ -37,7 +45,8 @@ pub fn check(build: Build, options: &RunOptions) -> Result<(String, Vec<TablePla
     }
     for flow in &flows {
         let connected = &mut targets[flow.pipeline];
-        let (action, load, notices) = match (Planner { job: &job, run: &run, flow, connected }).decide()? {
+        let mut planner = Planner { job: &job, run: &run, flow, connected };
+        let (action, load, mut notices) = match planner.decide()? {
             Decision::Finished(_) => ("nothing: the interrupted run has finished it".into(), None, Vec::new()),
             Decision::Scheduled => ("nothing: it was loaded for this --at time".into(), None, Vec::new()),
             Decision::Once => ("nothing: it is loaded only once".into(), None, Vec::new()),
@@ -45,14 +54,27 @@ pub fn check(build: Build, options: &RunOptions) -> Result<(String, Vec<TablePla
             Decision::Resume(load, _) => (format!("resume: {}", load.target.summary), Some(load), Vec::new()),
             Decision::Start(start) => (start.load.target.summary.clone(), Some(start.load), start.notices),
         };
+        let target = match &load {
+            None if rows > 0 => Some(planner.as_found()?.0),
+            load => load.as_ref().map(|load| load.target.clone()),
+        };
+        let shown = target.as_ref().filter(|_| rows > 0 && flows.len() <= MAX_TABLES_WITH_ROWS);
+        let rows = shown.map(|target| planner.first_rows(target, rows, &mut notices)).transpose()?.unwrap_or_default();
         plans.push(TablePlan {
+            rows,
+            exists: connected.target.state(&flow.inputs[0].table.name)?.exists,
+            source_columns: target
+                .iter()
+                .flat_map(|target| &target.sources)
+                .map(|source| source.name.clone())
+                .collect(),
             table: flow.table.clone(),
             sources: source_names(&flow.inputs),
             action,
             splits: load.as_ref().map_or(0, |load| load.splits.len()),
             bytes: load.as_ref().map_or(0, |load| load.total_weight()),
             statements: load.as_ref().map_or(Ok(Vec::new()), |load| connected.target.explain(&load.target))?,
-            schema: load.map(|load| load.target.schema).unwrap_or_default(),
+            schema: target.map(|target| target.schema).unwrap_or_default(),
             notices: [std::mem::take(&mut general), notices].concat(),
         });
     }
@@ -119,6 +141,17 @@ pub fn show_state(build: Build) -> Result<(String, Vec<TableState>)> {
     let (name, targets) = connect(build)?;
     let states = targets.iter().map(table_states).collect::<Result<Vec<_>>>()?;
     Ok((name, states.into_iter().flatten().collect()))
+}
+
+/// The latest rows that the job has set aside, the newest first.
+pub fn rejected_rows(build: Build, limit: usize) -> Result<Vec<KeptRow>> {
+    let mut rows = Vec::new();
+    for ledger in connect(build)?.1.iter_mut().filter_map(|connected| connected.target.ledger()) {
+        rows.extend(ledger.rejected(limit)?);
+    }
+    rows.sort_by_key(|row| std::cmp::Reverse(row.at));
+    rows.truncate(limit);
+    Ok(rows)
 }
 
 /// Marks tables for a reload, and returns them. `only` names a target table or one of its sources.

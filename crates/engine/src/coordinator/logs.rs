@@ -190,7 +190,7 @@ impl Channel<'_> {
                     route: input.route.clone(),
                     // Only a database's log defines its tables. The job defines the others.
                     followed: if mirrors { known } else { Followed { table: input.table.clone(), ..known } },
-                    marks: marks(entries.memo()?),
+                    marks: marks(entries.memo()?).into(),
                 });
             }
         }

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod crew;
+mod glance;
 mod history;
 mod inspect;
 mod logs;
@@ -16,7 +17,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use attempt::Attempt;
-pub use inspect::{TablePlan, TableState, check, drop_state, reset_state, show_state};
+pub use inspect::{TablePlan, TableState, check, drop_state, rejected_rows, reset_state, show_state};
 use jiff::Timestamp;
 use karez_core::{Code, Holder, Result};
 use tracker::Streams;
@@ -28,8 +29,10 @@ use crate::{Build, Event, Events, Host, Outcome, Status, Stop, TableSummary, new
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct RunOptions {
+    /// Given by a host that starts the process again after a crash, which may have come just after the run's end.
+    pub submission: Option<String>,
     /// The scheduled time, where the user gave one.
     pub at: Option<Timestamp>,
     /// Repeat what would otherwise be passed over as done.

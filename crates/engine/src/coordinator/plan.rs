@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use karez_core::{
-    Batch, Care, Code, Delivery, Entry, Error, Extract, Feed, LoadRequest, Memo, Phase, PlanRequest, Result, Schema,
+    Care, Code, Delivery, Entry, Error, Extract, Feed, LoadRequest, Memo, Phase, PlanRequest, Result, Schema,
     TargetPlan, TargetState, digest,
 };
 
@@ -12,7 +12,6 @@ use super::survey::Flow;
 use super::targets::Connected;
 use crate::state::{Done, Fingerprint, Input, Load, Progress, Run, TableEntries, source_names};
 use crate::worker::MAX_SPLITS;
-use crate::worker::conform::Conformer;
 use crate::{Job, new_id, transform};
 
 pub enum Decision {
@@ -234,25 +233,6 @@ impl Planner<'_> {
         self.plan_target("", &state, Rows { keep: true, ..Rows::default() }, Care::Fast)
     }
 
-    /// The first rows of small splits from all over the source, each batch with the weight that it stands for.
-    fn sample(&self, target: &TargetPlan, seed: u64) -> Result<Vec<(u64, Batch)>> {
-        const STRETCHES: usize = 256;
-        let mut sample = Vec::new();
-        for input in &self.flow.inputs {
-            let source = &self.job.sources[input.route.source].inner;
-            let conformer = Conformer::new(self.job, self.flow.pipeline, input, target)?;
-            let request = PlanRequest { glances: true, ..PlanRequest::everything(STRETCHES / 2, seed) };
-            let splits = source.plan(&input.table, &request)?.splits;
-            for stretch in splits.chunks(splits.len().div_ceil(STRETCHES).max(1)) {
-                if let Some(chunk) = source.reader(&input.table, &stretch[0], None)?.next(Some(32))? {
-                    let weight = stretch.iter().map(|split| split.weight).sum();
-                    sample.push((weight, conformer.apply(chunk.batch, &mut Vec::new())));
-                }
-            }
-        }
-        Ok(sample)
-    }
-
     fn start_with(&mut self, facts: Facts, care: Care) -> Result<Start> {
         let (job, flow, id) = (self.job, self.flow, new_id());
         let extract = flow.extract()?;
@@ -349,7 +329,11 @@ impl Planner<'_> {
             return Err(Error::job(format!("{} has more splits than the limit of {MAX_SPLITS}", self.flow.table)));
         }
         if load.target.sample_above.is_some_and(|weight| load.total_weight() >= weight) {
-            let sample = self.sample(&load.target, self.run.seed())?;
+            let mut sample = Vec::new();
+            self.glance(&load.target, &mut |weight, batch, _| {
+                sample.push((weight, batch));
+                true
+            })?;
             self.connected.target.fit(&mut load.target, &sample)?;
         }
         Ok(start)

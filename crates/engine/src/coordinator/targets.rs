@@ -124,11 +124,23 @@ pub fn earlier_runs(targets: &[Connected]) -> Result<Vec<Run>> {
 
 /// The interrupted run if there is one for this time, and else a new one. Also says which.
 pub fn choose_run(earlier: &[Run], options: &RunOptions) -> (Run, bool) {
-    let resumable = |run: &&Run| !run.finished && options.at.is_none_or(|at| at == run.times.at);
+    let resumable = |run: &&Run| {
+        (!run.finished && options.at.is_none_or(|at| at == run.times.at))
+            || (run.submission.is_some() && run.submission == options.submission)
+    };
     if let Some(run) = earlier.iter().find(resumable) {
-        return (Run { again: run.again || options.again, ..run.clone() }, true);
+        return (
+            Run {
+                again: run.again || options.again,
+                finished: false,
+                submission: options.submission.clone(),
+                ..run.clone()
+            },
+            true,
+        );
     }
-    let success = |run: &Run| if run.finished { Some(run.times.at) } else { run.times.last_success };
+    // A run for an earlier time does not set it back.
+    let success = |run: &Run| run.times.last_success.max(run.finished.then_some(run.times.at));
     let times =
         Times { at: options.at.unwrap_or_else(Timestamp::now), last_success: earlier.iter().filter_map(success).max() };
     let run = Run {
@@ -139,6 +151,7 @@ pub fn choose_run(earlier: &[Run], options: &RunOptions) -> (Run, bool) {
         finished: false,
         failed: false,
         places: Vec::new(),
+        submission: options.submission.clone(),
     };
     (run, false)
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::Scope;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub(crate) use alter::by_name;
 use jiff::Timestamp;
@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use table::Table;
 pub(crate) use table::{plan_changes, source_key};
 
+use crate::pace::Pace;
 use crate::state::{Followed, LogState, memo_entry, reload_mark};
 use crate::worker::Worker;
 use crate::{Report, Route};
@@ -29,7 +30,6 @@ use crate::{Report, Route};
 const WINDOW_BYTES: usize = 16 << 20;
 /// A writer that has nothing to do gets a smaller window, so that both halves work.
 const EARLY_WINDOW_BYTES: usize = 2 << 20;
-const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
 /// An idle stream commits this often, which frees the source's log and shows whether the run is fenced.
 pub(crate) const IDLE_INTERVAL: Duration = Duration::from_secs(5);
 const LONGEST_POLL: Duration = Duration::from_millis(100);
@@ -55,7 +55,7 @@ pub(crate) struct StreamTable {
     pub target: String,
     pub route: Route,
     pub followed: Followed,
-    pub marks: Memo,
+    pub marks: Arc<Memo>,
 }
 
 pub(crate) fn applier(sink: &Arc<dyn Sink>, session: &Session) -> Result<Box<dyn Applier>> {
@@ -103,6 +103,7 @@ pub(crate) fn follow(worker: &Worker, task: &StreamTask) -> Result<()> {
             marks: BTreeMap::new(),
             places: Places::default(),
             passed_over: 0,
+            bytes: 0,
             memory: 0,
             dirty: false,
             needs_history: false,
@@ -126,6 +127,7 @@ struct Stream<'scope, 'env> {
     /// The same, by table and key.
     marks: BTreeMap<(usize, String), String>,
     passed_over: u64,
+    bytes: u64,
     places: Places,
     memory: usize,
     /// There are changes since the last commit.
@@ -135,10 +137,10 @@ struct Stream<'scope, 'env> {
 
 impl<'scope, 'env> Stream<'scope, 'env> {
     fn run(&mut self) -> Result<()> {
-        let interval = self.worker.job.settings.checkpoint_interval.unwrap_or(DEFAULT_INTERVAL);
-        let (mut last_commit, mut changes, mut has_caught_up) = (Instant::now(), Vec::new(), false);
+        let (mut pace, mut changes, mut has_caught_up) =
+            (Pace::new(&self.worker.job.settings, None), Vec::new(), false);
         loop {
-            let wait = if self.dirty { interval.saturating_sub(last_commit.elapsed()) } else { LONGEST_POLL };
+            let wait = if self.dirty { pace.wait() } else { LONGEST_POLL };
             let reached = self.reader.next(wait.clamp(Duration::from_millis(2), LONGEST_POLL), &mut changes)?;
             changes.drain(..).try_for_each(|change| self.take(change))?;
             self.settle(false)?;
@@ -170,10 +172,10 @@ impl<'scope, 'env> Stream<'scope, 'env> {
             if ends
                 || full
                 || just_caught_up
-                || last_commit.elapsed() >= if self.dirty { interval } else { IDLE_INTERVAL }
+                || if self.dirty { pace.is_due() } else { pace.since_commit() >= IDLE_INTERVAL }
             {
                 self.send(Some(reached))?;
-                last_commit = Instant::now();
+                pace.committed();
             }
             if ends {
                 self.settle(true)?;
@@ -210,6 +212,7 @@ impl<'scope, 'env> Stream<'scope, 'env> {
                 if self.tables[table].halted => {}
             Change::Rows { table, batch, bad_rows, zero_dates, bytes } => {
                 self.worker.throttle.pass((batch.len() + bad_rows.len()) as u64, bytes, self.worker.stop);
+                self.bytes += bytes;
                 self.memory += self.tables[table].add(batch, bad_rows, zero_dates);
                 self.dirty = true;
             }
@@ -333,6 +336,7 @@ impl<'scope, 'env> Stream<'scope, 'env> {
                 reached,
                 place,
                 passed_over: std::mem::take(&mut self.passed_over),
+                bytes: std::mem::take(&mut self.bytes),
             }
         });
         self.memory = 0;

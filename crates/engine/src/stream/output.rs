@@ -32,6 +32,7 @@ pub struct Closing {
     pub reached: Reached,
     pub place: String,
     pub passed_over: u64,
+    pub bytes: u64,
 }
 
 /// Where a window's rows come from, each stretch with its first origin, if the log can tell.
@@ -88,7 +89,7 @@ impl Output {
     /// Returns the position that it has committed.
     pub fn write(&mut self, parts: Vec<Part>, places: &Places, closing: Option<Closing>) -> Result<Option<String>> {
         parts.into_iter().try_for_each(|part| self.write_part(part, places))?;
-        let Some(Closing { entries, reached, place, passed_over }) = closing else { return Ok(None) };
+        let Some(Closing { entries, reached, place, passed_over, bytes }) = closing else { return Ok(None) };
         let commit = Commit { fence: self.fence, entries, rejected: std::mem::take(&mut self.rejected), lazy: false };
         self.applier.commit(&commit)?;
         (self.reports)(Report::Streamed(
@@ -100,6 +101,7 @@ impl Output {
                 retained_bytes: reached.retained_bytes,
                 caught_up: reached.caught_up,
                 passed_over,
+                bytes,
                 tables: std::mem::take(&mut self.counts),
             },
             commit

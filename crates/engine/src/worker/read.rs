@@ -9,9 +9,8 @@ use karez_core::{BadRow, Batch, Chunk, Delivery, Error, Result};
 use super::conform::Conformer;
 use super::fold::fold;
 use super::{SPLIT_SHIFT, Share, Worker, moves};
+use crate::pace::{DEFAULT_INTERVAL, Pace};
 use crate::state::Progress;
-
-const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Window {
@@ -36,8 +35,7 @@ pub struct WindowFiller<'a> {
     windows: SyncSender<Window>,
     window: Window,
     max_memory: usize,
-    interval: Duration,
-    last_commit: Instant,
+    pace: Pace,
     last_window: Instant,
     /// The last origins and the stamps of the windows to repeat. Until they are all sent, no position is.
     replay: VecDeque<(u64, i64)>,
@@ -61,8 +59,7 @@ impl<'a> WindowFiller<'a> {
             windows,
             window: Window::default(),
             max_memory,
-            interval: worker.job.settings.checkpoint_interval.or(preferred).unwrap_or(DEFAULT_INTERVAL),
-            last_commit: Instant::now(),
+            pace: Pace::new(&worker.job.settings, preferred),
             last_window: Instant::now(),
             replay: share.task.stamps.open.iter().copied().collect(),
             max_rows,
@@ -117,7 +114,7 @@ impl<'a> WindowFiller<'a> {
             }
             self.window.weight += progress.weight.saturating_sub(before);
             self.window.splits.insert(number, progress.clone());
-            self.window.commit_due = self.last_commit.elapsed() >= self.interval;
+            self.window.commit_due = self.pace.is_due();
             let full = self.window.memory >= self.max_memory || self.last_window.elapsed() >= DEFAULT_INTERVAL;
             if self.replay.is_empty() && (self.window.commit_due || full) {
                 self.send();
@@ -171,7 +168,7 @@ impl<'a> WindowFiller<'a> {
         }
         self.last_window = Instant::now();
         if commit_due {
-            self.last_commit = self.last_window;
+            self.pace.committed();
         }
     }
 }

@@ -103,5 +103,5 @@ pub fn write_or_halve(
 }
 
 pub fn describe(row: &RejectedRow) -> String {
-    row.column.as_ref().map_or(row.reason.clone(), |column| format!("column \"{column}\": {}", row.reason))
+    karez_core::describe_fault(row.column.as_deref(), &row.reason)
 }

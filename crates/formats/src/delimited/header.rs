@@ -229,3 +229,12 @@ fn wrong_delimiter(dialect: &Dialect, row: &Row, data: &[u8]) -> Result<(), Malf
     let message = format!("the fields seem to be separated by {other}, but the job's separator is {ours}");
     Err(Malformed::new(row.start, message, format!("set `field_delimiter = {other}`")))
 }
+
+impl Dialect {
+    /// How many fields the first record has, or none if it cannot be read.
+    pub fn width(&self, data: &[u8]) -> usize {
+        let mut lines = Vec::new();
+        self.tokenize(data, Start::Record, true, &mut Cells::default(), &mut lines).ok();
+        lines.first().map_or(0, |line| line.fields)
+    }
+}

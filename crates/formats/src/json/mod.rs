@@ -2,6 +2,7 @@
 
 mod frame;
 mod paths;
+pub(crate) mod skim;
 pub(crate) mod spelling;
 mod survey;
 mod walk;
@@ -11,7 +12,7 @@ use karez_core::options::ColumnOptions;
 use karez_core::text::Misfit;
 use karez_core::{Column, DataType, Result};
 use paths::Node;
-pub(crate) use paths::steps;
+pub use paths::steps;
 pub use spelling::Binary;
 pub(crate) use spelling::Spelling;
 pub use survey::Survey;
@@ -32,6 +33,8 @@ pub struct Json {
     pub(crate) layout: Layout,
     pub(crate) root: Node,
     pub(crate) fields: Vec<Field>,
+    /// Objects and arrays that hold no column are not checked, which is much quicker.
+    pub(crate) skims: bool,
     /// Text that stands for no value in any spelling.
     pub(crate) unavailable: Option<Vec<u8>>,
 }

@@ -35,21 +35,29 @@ impl Node {
     /// order, so `expected` is tried first and then moved on.
     #[inline]
     pub fn child(&self, name: &[u8], expected: &mut usize) -> Option<(&Self, bool)> {
-        let exact = match self.children.get(*expected) {
-            Some((next, _)) if next == name => Some(*expected),
-            _ => self.by_name.get(name).copied(),
+        let (index, exact) = match self.children.get(*expected) {
+            Some((next, _)) if next == name => (*expected, true),
+            // Most names that miss among a few do so by their length.
+            _ if self.children.len() <= 16
+                && self.children.iter().all(|(known, _)| !known.eq_ignore_ascii_case(name)) =>
+            {
+                return None;
+            }
+            _ => match self.by_name.get(name) {
+                Some(&index) => (index, true),
+                None if name.iter().any(u8::is_ascii_uppercase) => {
+                    (*self.by_lower_case.get(&name.to_ascii_lowercase())?, false)
+                }
+                None => (*self.by_lower_case.get(name)?, false),
+            },
         };
-        let index = exact.or_else(|| match name.iter().any(u8::is_ascii_uppercase) {
-            true => self.by_lower_case.get(&name.to_ascii_lowercase()).copied(),
-            false => self.by_lower_case.get(name).copied(),
-        })?;
         *expected = index + 1;
-        Some((&self.children[index].1, exact.is_some()))
+        Some((&self.children[index].1, exact))
     }
 }
 
 /// Reads a JSON Pointer (`/a/0/b`) or a JsonPath that names one value (`$.a[0]['b']`).
-pub(crate) fn steps(path: &str) -> Result<Vec<String>> {
+pub fn steps(path: &str) -> Result<Vec<String>> {
     let steps = match path.strip_prefix('/') {
         Some(pointer) => Some(pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~")).collect()),
         None => path.strip_prefix('$').and_then(json_path),

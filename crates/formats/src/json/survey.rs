@@ -9,12 +9,14 @@ use crate::{Cells, Format, MAX_COLUMNS, Malformed};
 pub struct Survey {
     layout: Layout,
     parser: Parser,
+    /// The producer may put every value in quotes, so they say nothing of its type.
+    pub quotes_all: bool,
     pub members: IndexMap<String, TypeGuess, foldhash::fast::RandomState>,
 }
 
 impl Survey {
     pub fn new(layout: Layout, parser: Parser) -> Self {
-        Self { layout, parser, members: IndexMap::default() }
+        Self { layout, parser, quotes_all: false, members: IndexMap::default() }
     }
 
     fn see(&mut self, record: &[u8]) -> Result<(), JiterError> {
@@ -33,7 +35,8 @@ impl Survey {
                         seen,
                         TypeGuess::Date | TypeGuess::Timestamp | TypeGuess::Instant | TypeGuess::AmbiguousDate
                     );
-                    *guess = if temporal || seen == TypeGuess::Nothing { seen } else { TypeGuess::Text };
+                    *guess =
+                        if temporal || self.quotes_all || seen == TypeGuess::Nothing { seen } else { TypeGuess::Text };
                 }
                 peek => {
                     let start = json.current_index();

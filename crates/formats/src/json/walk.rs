@@ -6,13 +6,16 @@ use jiter::{Jiter, Peek};
 use karez_core::text::Misfit;
 
 use super::paths::Node;
-use super::{Json, Spelling};
+use super::{Json, Spelling, skim};
 use crate::Cells;
 use crate::cells::Span;
 
 pub(crate) struct Walk<'a> {
     format: &'a Json,
     data: &'a [u8],
+    json: Jiter<'a>,
+    /// The parser's input.
+    text: Range<usize>,
     cells: &'a mut Cells,
     /// The record's first span.
     pub first: usize,
@@ -28,44 +31,61 @@ impl<'a> Walk<'a> {
     pub fn over(format: &'a Json, data: &'a [u8], text: Range<usize>, cells: &'a mut Cells) -> Result<Self, Misfit> {
         let first = cells.spans.len();
         cells.spans.resize(first + format.fields.len(), Span::default());
-        let mut walk = Self { format, data, cells, first, members: 0, elements: 0, found: false };
-        let mut json = Jiter::new(&data[text.clone()]).with_allow_inf_nan();
-        walk.value(&mut json, text.start, &format.root)?;
-        json.finish()?;
+        let json = Jiter::new(&data[text.clone()]).with_allow_inf_nan();
+        let mut walk = Self { format, data, json, text, cells, first, members: 0, elements: 0, found: false };
+        walk.value(&format.root)?;
+        walk.json.finish()?;
         Ok(walk)
     }
 
-    /// `base` is where the parser's input starts in `data`.
-    fn value(&mut self, json: &mut Jiter, base: usize, node: &Node) -> Result<(), Misfit> {
-        let peek = json.peek()?;
-        let start = base + json.current_index();
+    fn position(&self) -> usize {
+        self.text.start + self.json.current_index()
+    }
+
+    #[inline]
+    fn skip(&mut self) -> Result<(), Misfit> {
+        let peek = self.json.peek()?;
+        let is_skimmed = self.format.skims && matches!(peek, Peek::Object | Peek::Array);
+        let Some(length) = is_skimmed.then(|| skim::length(&self.data[self.position()..self.text.end])).flatten()
+        else {
+            return Ok(self.json.known_skip(peek)?);
+        };
+        // The parser keeps no state between members, so a new one can go on.
+        self.text.start = self.position() + length;
+        self.json = Jiter::new(&self.data[self.text.clone()]).with_allow_inf_nan();
+        Ok(())
+    }
+
+    fn value(&mut self, node: &Node) -> Result<(), Misfit> {
+        let peek = self.json.peek()?;
+        let start = self.position();
         let mut unescaped = None;
         match peek {
             Peek::Object if node.has_children() => {
-                let (mut key, mut expected) = (json.next_object()?, 0);
+                let (mut key, mut expected) = (self.json.next_object()?, 0);
                 while let Some(name) = key {
                     self.members += 1;
                     match node.child(name.as_bytes(), &mut expected) {
                         // `ID` stands in for `id` only where the record has no `id`.
-                        Some((child, exact)) if exact || !self.is_filled(child) => self.value(json, base, child)?,
-                        _ => json.next_skip()?,
+                        Some((child, exact)) if exact || !self.is_filled(child) => self.value(child)?,
+                        _ => self.skip()?,
                     }
-                    key = json.next_key()?;
+                    key = self.json.next_key()?;
                 }
             }
             Peek::Array if node.has_children() => {
-                let (mut next, mut index, mut expected) = (json.known_array()?, 0usize, 0);
-                while let Some(item) = next {
+                let (mut next, mut index, mut expected) = (self.json.known_array()?, 0usize, 0);
+                while next.is_some() {
                     match node.child(itoa::Buffer::new().format(index).as_bytes(), &mut expected) {
-                        Some((child, _)) => self.value(json, base, child)?,
-                        None => json.known_skip(item)?,
+                        Some((child, _)) => self.value(child)?,
+                        None => self.skip()?,
                     }
-                    (next, index) = (json.array_step()?, index + 1);
+                    (next, index) = (self.json.array_step()?, index + 1);
                 }
                 self.elements = index;
             }
             Peek::String => {
-                let text = json.known_str()?.as_bytes();
+                let text = self.json.known_str()?.as_bytes();
                 let in_place = !text.is_empty() && std::ptr::eq(text.as_ptr(), self.data[start + 1..].as_ptr());
                 unescaped = Some(match in_place {
                     true => Span::of(start + 1..start + 1 + text.len()),
@@ -74,11 +94,11 @@ impl<'a> Walk<'a> {
             }
             Peek::Null => {
                 self.fill_with_null(node);
-                return Ok(json.known_null()?);
+                return Ok(self.json.known_null()?);
             }
-            _ => json.known_skip(peek)?,
+            _ => self.skip()?,
         }
-        let raw = Span::of(start..base + json.current_index());
+        let raw = Span::of(start..self.position());
         for &column in &node.columns {
             self.found = true;
             self.cells.spans[self.first + column] = match &self.format.fields[column] {

@@ -39,6 +39,7 @@ impl Sheet {
         if operation == Operation::Update && !before.is_empty() && before.len() != after.len() {
             return Err(Misfit::new(format!("has {} rows before and {} after", before.len(), after.len())));
         }
+        let (first_row, key_changes) = (self.cells.records.len(), self.key_changes);
         for (row, &image) in after.iter().enumerate() {
             let first = self.image(data, image)?.ok_or_else(|| {
                 Misfit::new("has a row with none of the schema's columns")
@@ -57,8 +58,24 @@ impl Sheet {
                 }
             }
         }
+        if self.key_changes > key_changes + 1 {
+            self.put_removals_first(first_row);
+        }
         self.images = images;
         Ok(())
+    }
+
+    /// The rows of one message are those of one statement, in which a row may take the key that a later one gives up.
+    fn put_removals_first(&mut self, first_row: usize) {
+        if self.cells.records[first_row..]
+            .iter()
+            .any(|record| self.spans(record.first as usize).contains(&Span::ABSENT))
+        {
+            return;
+        }
+        let mut rows: Vec<_> = self.cells.ops.drain(first_row..).zip(self.cells.records.drain(first_row..)).collect();
+        rows.sort_by_key(|(op, _)| !op.removes());
+        rows.into_iter().for_each(|(op, record)| self.add_row(record.text, record.first as usize, op));
     }
 
     /// Reads what the message says of its columns, unless the last one said the same.
@@ -66,7 +83,12 @@ impl Sheet {
         let by_position = envelope.template.columns_path.is_some();
         let described = envelope.part(if by_position { Part::Columns } else { Part::Schema });
         let described = described.map_or(&[][..], |span| &data[span.range()]);
-        if self.described.as_deref() == Some(described) {
+        // Comparing empty slices is slow on some processors.
+        if self
+            .described
+            .as_ref()
+            .is_some_and(|last| last.len() == described.len() && (last.is_empty() || last == described))
+        {
             return Ok(());
         }
         let columns = &self.table.columns;

@@ -7,7 +7,7 @@ use karez_core::{Error, Result, names};
 use super::Template;
 use crate::Cells;
 use crate::cells::Span;
-use crate::json::{Field, Json, Spelling, Walk, steps};
+use crate::json::{Field, Json, Spelling, Walk, skim, steps};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Operation {
@@ -42,7 +42,7 @@ pub struct Envelope {
 
 impl Envelope {
     pub fn new(template: Template) -> Result<Self> {
-        let (mut json, values) = (Json::default(), &template.op_values);
+        let (mut json, values) = (Json { skims: true, ..Json::default() }, &template.op_values);
         let steps = |path: &String| steps(path).map_err(|error| Error { option: Some("cdc"), ..error });
         let wrapper = template.payload_path.as_ref().map(steps).transpose()?;
         let images = [
@@ -137,6 +137,11 @@ pub fn elements(data: &[u8], value: Span, elements: &mut Vec<Span>) -> Result<()
     let (text, base) = (&data[value.range()], value.start as usize);
     if !text.starts_with(b"[") {
         elements.push(value);
+        return Ok(());
+    }
+    // Most lists hold one object.
+    if text.starts_with(b"[{") && text.ends_with(b"]") && skim::length(&text[1..]) == Some(text.len() - 2) {
+        elements.push(Span { start: value.start + 1, end: value.end - 1 });
         return Ok(());
     }
     let mut json = Jiter::new(text).with_allow_inf_nan();

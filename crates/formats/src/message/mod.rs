@@ -5,15 +5,18 @@ mod envelope;
 mod logical;
 mod routes;
 mod rows;
+mod sample;
 mod sheet;
 mod template;
 
-use envelope::{Envelope, Operation};
+use encoding_rs::{Encoding, UTF_8};
+use envelope::{Envelope, Operation, Part};
 use karez_core::options::ColumnOptions;
 use karez_core::text::{Misfit, Parser};
 use karez_core::{BadRow, Batch, Column, Result, names};
-use routes::Routes;
 pub use routes::Takes;
+use routes::{Notices, Routes};
+pub use sample::sample_rows;
 use sheet::Sheet;
 pub use template::{Image, OpValues, Template};
 
@@ -41,6 +44,8 @@ pub struct MessageTable {
     /// The columns that the target goes by, in their order.
     pub key: Vec<usize>,
     pub parser: Parser,
+    /// The text that stands for NULL in a delimited message, if an empty field does not.
+    pub null_text: Option<Vec<u8>>,
 }
 
 pub struct Message<'a> {
@@ -74,7 +79,9 @@ enum Reading {
 /// Plain rows are of one table. Changes may be of many.
 pub struct Decoder {
     reading: Reading,
+    encoding: &'static Encoding,
     delimiter: Vec<u8>,
+    notices: Notices,
     sheets: Vec<Sheet>,
     routes: Routes,
     /// The waiting messages, end to end, and where each starts, with its number.
@@ -85,7 +92,7 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(format: &MessageFormat, tables: Vec<MessageTable>) -> Result<Self> {
+    pub fn new(format: &MessageFormat, encoding: &'static Encoding, tables: Vec<MessageTable>) -> Result<Self> {
         let (reading, delimiter, template) = match format {
             MessageFormat::Json => (Reading::Json, b",".into(), None),
             MessageFormat::Text(delimiter) => (Reading::Text, delimiter.clone(), None),
@@ -101,7 +108,9 @@ impl Decoder {
         };
         Ok(Self {
             reading,
+            encoding,
             delimiter,
+            notices: Notices::default(),
             routes: Routes::new(tables.iter().map(|table| table.takes.clone()).collect()),
             sheets: tables.into_iter().map(|table| Sheet::new(table, template)).collect::<Result<_>>()?,
             data: Vec::new(),
@@ -115,13 +124,19 @@ impl Decoder {
     }
 
     pub fn notices(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.routes.notices)
+        self.routes.notices.waiting.drain(..).chain(self.notices.waiting.drain(..)).collect()
     }
 
     /// `wants` tells the tables that do not have the message yet.
     pub fn push(&mut self, message: &Message, wants: impl Fn(usize) -> bool) {
         let Some(first_wanting) = (0..self.sheets.len()).find(|&table| wants(table)) else { return };
         let text = message.value.or(message.key).unwrap_or_default();
+        // Bytes that are invalid in the encoding stay, and so make a bad row.
+        let decoded =
+            (self.encoding != UTF_8).then(|| self.encoding.decode_without_bom_handling_and_without_replacement(text));
+        let decoded =
+            decoded.map(|decoded| decoded.map_or_else(|| [b"\xff", text].concat(), |text| text.into_owned().into()));
+        let text = decoded.as_deref().unwrap_or(text);
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let is_json = matches!(self.reading, Reading::Json | Reading::Changes(_));
         let (text, start) = (if is_json { text.trim_ascii() } else { text }, self.data.len());
@@ -163,19 +178,36 @@ impl Decoder {
             self.passed_over += 1;
             let (value, table) = (names::excerpt(envelope.op_value(data)), String::from_utf8_lossy(&envelope.table));
             if !table.is_empty() {
-                self.routes
+                self.notices
                     .tell(format!("{value} messages of {table} are passed over; the job's schema stays as it is"));
             }
             return Ok(());
         }
         let tables = self.routes.of(&envelope.table)?;
         self.passed_over += u64::from(tables.is_empty());
+        let template = &envelope.template;
+        // Debezium sends a change of key as a delete and an insert.
+        if let Some(path) =
+            template.before_path.as_ref().filter(|_| template.schema_path.is_none() && !tables.is_empty())
+            && matches!(operation, Ok(Operation::Update))
+            && envelope.part(Part::Before).is_none()
+            && self.notices.told_once.insert(tables[0])
+        {
+            let table = String::from_utf8_lossy(&envelope.table);
+            self.notices
+                .waiting
+                .push(format!("an update of {table} has no image at {path}, so it is taken to keep its key"));
+        }
         for &table in tables.iter().filter(|&&table| wants(table)) {
             self.sheets[table].add(message, |sheet| match operation.clone()? {
                 Operation::Truncate if !is_ordered => Err(Misfit::new(
                     "empties its table, and has no place among the messages of other partitions",
                 )
                 .hint("keep such a table in a topic of one partition, or list the operation under `ignore` in `cdc`")),
+                Operation::Truncate if matches!(sheet.table.takes, Takes::Matching(_)) => {
+                    Err(Misfit::new("empties its table, whose rows are merged with those of others")
+                        .hint("delete that table's rows in the target, and let the message be set aside"))
+                }
                 Operation::Truncate => {
                     sheet.keep_rows(0);
                     sheet.truncation = self.starts.last().map(|(_, number)| *number);

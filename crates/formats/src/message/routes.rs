@@ -1,6 +1,7 @@
 //! Which of the job's tables a change message is for.
 
 use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use karez_core::TableName;
@@ -12,33 +13,63 @@ const MAX_NOTICES: usize = 20;
 
 #[derive(Debug, Clone)]
 pub enum Takes {
-    /// Whichever one table the topic carries.
-    Any,
-    /// With or without the leading parts, in any letter case.
-    Named(String),
+    /// One source table: that of this name, with or without its leading parts and in any letter case, or else any.
+    One {
+        name: Option<String>,
+        /// Its name in the messages, once any reader has seen one.
+        found: Arc<OnceLock<String>>,
+    },
     Matching(Regex),
+}
+
+impl Takes {
+    pub fn one(name: Option<String>) -> Self {
+        Self::One { name, found: Arc::default() }
+    }
+
+    fn takes(&self, table: &str) -> Result<bool, Misfit> {
+        match self {
+            Self::Matching(_) | Self::One { name: Some(_), .. } if table.is_empty() => {
+                Err(Misfit::new("names no table").hint("check `format`, or `table_paths` in `cdc`"))
+            }
+            Self::Matching(pattern) => Ok(pattern.is_match(table)),
+            Self::One { name: Some(name), .. } if !TableName::bare(table).answers_to(name) => Ok(false),
+            Self::One { found, .. } => match found.get_or_init(|| table.into()) {
+                first if first == table => Ok(true),
+                first => Err(Misfit::new(format!("is of {table}, and an earlier one was of {first}"))
+                    .hint("name the table in full in `schema.table`, or the tables to merge in `table_pattern`")),
+            },
+        }
+    }
+}
+
+/// Says each thing once, and only so many things.
+#[derive(Default)]
+pub struct Notices {
+    told: BTreeSet<String>,
+    /// The tables of which a thing that is said once for each has been said.
+    pub told_once: BTreeSet<usize>,
+    pub waiting: Vec<String>,
+}
+
+impl Notices {
+    pub fn tell(&mut self, notice: String) {
+        if self.told.len() < MAX_NOTICES && self.told.insert(notice.clone()) {
+            self.waiting.push(notice);
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Routes {
-    pub tables: Vec<Takes>,
+    tables: Vec<Takes>,
     known: HashMap<Vec<u8>, Vec<usize>>,
-    /// The table that [`Takes::Any`] has turned out to be.
-    only: Option<String>,
-    told: BTreeSet<String>,
-    pub notices: Vec<String>,
+    pub notices: Notices,
 }
 
 impl Routes {
     pub fn new(tables: Vec<Takes>) -> Self {
         Self { tables, ..Self::default() }
-    }
-
-    /// Says a thing once, and only so many things.
-    pub fn tell(&mut self, notice: String) {
-        if self.told.len() < MAX_NOTICES && self.told.insert(notice.clone()) {
-            self.notices.push(notice);
-        }
     }
 
     pub fn of(&mut self, name: &[u8]) -> Result<&[usize], Misfit> {
@@ -53,24 +84,12 @@ impl Routes {
     }
 
     fn find(&mut self, name: &str) -> Result<Vec<usize>, Misfit> {
-        let takes_any = self.tables.iter().any(|takes| matches!(takes, Takes::Any));
-        if name.is_empty() && !takes_any {
-            return Err(Misfit::new("names no table").hint("check `format`, or `table_paths` in `cdc`"));
+        let taken = self.tables.iter().map(|takes| takes.takes(name)).collect::<Result<Vec<bool>, _>>()?;
+        if !taken.contains(&true) {
+            self.notices.tell(format!(
+                "messages of {name} are passed over, because no `schema.table` or `table_pattern` names it"
+            ));
         }
-        if let Some(only) = takes_any.then(|| self.only.get_or_insert_with(|| name.into())).filter(|only| *only != name)
-        {
-            return Err(Misfit::new(format!("is of {name}, and an earlier one was of {only}"))
-                .hint("name the table to take in `schema.table`, or the tables to merge in `table_pattern`"));
-        }
-        let is_for = |takes: &Takes| match takes {
-            Takes::Any => true,
-            Takes::Named(wanted) => TableName::bare(name).answers_to(wanted),
-            Takes::Matching(pattern) => pattern.is_match(name),
-        };
-        let tables: Vec<usize> = (0..self.tables.len()).filter(|&table| is_for(&self.tables[table])).collect();
-        if tables.is_empty() {
-            self.tell(format!("messages of {name} are passed over, because no `schema.table` names that table"));
-        }
-        Ok(tables)
+        Ok((0..taken.len()).filter(|&table| taken[table]).collect())
     }
 }

@@ -53,7 +53,11 @@ impl Sheet {
         let types = table.columns.iter().map(|column| &column.data_type).enumerate();
         Ok(Self {
             dated: types.filter(|(_, kind)| DataType::has_date(kind)).map(|(column, _)| column).collect(),
-            cells: Cells { fields: (0..table.columns.len()).collect(), ..Cells::default() },
+            cells: Cells {
+                fields: (0..table.columns.len()).collect(),
+                null_text: table.null_text.clone(),
+                ..Cells::default()
+            },
             usual: json.fields.clone(),
             table,
             json,

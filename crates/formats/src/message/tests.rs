@@ -12,13 +12,14 @@ fn decoder(format: MessageFormat, columns: &str) -> (Decoder, Schema) {
     let options: SchemaOptions =
         serde_json::from_value(json!({ "columns": columns.split(", ").map(column).collect::<Vec<_>>() })).unwrap();
     let table = MessageTable {
-        takes: Takes::Named("item".into()),
+        takes: Takes::one(Some("item".into())),
+        null_text: None,
         columns: options.columns().unwrap(),
         declared: options.columns.clone(),
         key: vec![0],
         parser: Parser::default(),
     };
-    (Decoder::new(&format, vec![table.clone()]).unwrap(), Schema::keyless(table.columns))
+    (Decoder::new(&format, encoding_rs::UTF_8, vec![table.clone()]).unwrap(), Schema::keyless(table.columns))
 }
 
 /// Each row, and then each fault. A message that starts with `key ` has only that key.
@@ -65,6 +66,15 @@ fn canal_rows_take_their_old_keys_from_what_changed() {
             "5: the message has a row with none of the schema's columns",
             "6: the message has no operation at /type",
         ]
+    );
+}
+
+#[test]
+fn one_message_can_add_one_to_every_key() {
+    let shift = r#"{"table":"item","type":"UPDATE","data":[{"id":"2"},{"id":"3"}],"old":[{"id":"1"},{"id":"2"}]}"#;
+    assert_eq!(
+        changes(Template::canal(), "id int", &[shift]),
+        ["< {'id':1}", "< {'id':2}", "> {'id':2}", "> {'id':3}"]
     );
 }
 

@@ -56,8 +56,11 @@ impl Store for Local {
 
     fn children(&self, folder: &str) -> Result<Vec<(String, Result<Entry>)>> {
         let mut children = Vec::new();
-        for found in fs::read_dir(folder).map_err(|error| unreadable(folder, error))? {
-            let found = found.map_err(|error| unreadable(folder, error))?;
+        let listed = match fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            listed => listed.map_err(|error| unreadable(folder, error))?,
+        };
+        for found in listed {
             let name = found.file_name().to_string_lossy().into_owned();
             let path = child(folder, &name);
             let entry = match found.metadata() {

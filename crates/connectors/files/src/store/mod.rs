@@ -49,7 +49,7 @@ pub trait Store: Send + Sync {
 
     fn entry(&self, path: &str) -> Result<Option<Entry>>;
 
-    /// By name. A child that cannot be read matters only if it is wanted.
+    /// By name. A folder that has just gone has none. A child that cannot be read matters only if it is wanted.
     fn children(&self, folder: &str) -> Result<Vec<(String, Result<Entry>)>>;
 
     /// A failure of the reader may carry an [`Error`].

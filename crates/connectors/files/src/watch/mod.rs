@@ -54,6 +54,9 @@ impl Log for Files {
         let (files, mut known) = (&self.tables[table.id], Known::new(request.marks, !request.key.is_empty())?);
         let mut listing = files.selection.list()?;
         let mut plan = SourcePlan { notices: listing.notices(&files.selection), ..SourcePlan::default() };
+        if request.reload && request.has_rows && listing.files.is_empty() {
+            return Err(request.nothing_to_reload(&files.selection.address()));
+        }
         listing.files.retain(|file| !known.has(file));
         let mut parts = Vec::new();
         if request.dry {

@@ -48,7 +48,7 @@ pub struct Watcher {
 
 impl Folder {
     /// Returns the new files that are whole.
-    fn scan(&mut self) -> Result<Vec<File>> {
+    fn scan(&mut self, changes: &mut Vec<Change>) -> Result<Vec<File>> {
         let (seen_once, mut whole) = (std::mem::take(&mut self.seen_once), Vec::new());
         self.as_of = Timestamp::now().as_microsecond();
         for file in self.files.selection.list()?.files.into_iter().filter(|file| !self.known.has(file)) {
@@ -56,6 +56,8 @@ impl Folder {
                 Writing::Closed => whole.push(file),
                 Writing::QuietFor(_) if seen_once.get(&file.path) == Some(&file) => whole.push(file),
                 Writing::QuietFor(_) => drop(self.seen_once.insert(file.path.clone(), file)),
+                Writing::Open if self.scans == 0 => changes
+                    .push(Change::Notice(format!("{} is still being written, and waits until it is whole", file.path))),
                 Writing::Open => {}
             }
         }
@@ -158,7 +160,7 @@ impl LogReader for Watcher {
             for (table, folder) in
                 self.folders.iter_mut().enumerate().filter(|(_, folder)| folder.next_scan <= Instant::now())
             {
-                self.queue.extend(folder.scan()?.into_iter().map(|file| (table, file)));
+                self.queue.extend(folder.scan(changes)?.into_iter().map(|file| (table, file)));
             }
         }
         if self.reading.is_none() && self.queue.is_empty() {

@@ -10,8 +10,8 @@ use hbase_client::{
     WriteOptions,
 };
 use karez_core::{
-    Commit, Entries, Entry, Error, Fence, Holder, LEDGER_FORMAT, Ledger, RejectedRow, Result, Session, from_json,
-    to_json,
+    Commit, Entries, Entry, Error, Fence, Holder, KeptRow, LEDGER_FORMAT, Ledger, RejectedRow, Result, Session,
+    from_json, to_json,
 };
 use serde::de::DeserializeOwned;
 
@@ -149,13 +149,15 @@ impl LedgerRow {
         writer.drain()
     }
 
+    fn scan_rejected(&self, load: &str, cells: &[&'static str]) -> Scanner {
+        let (prefix, qualifiers) = (format!("{}\0{load}", self.job), cells.iter().map(|&name| name.into()).collect());
+        let (start, stop) = (Bound::Included(prefix.clone().into()), Bound::Excluded(format!("{prefix}~").into()));
+        Scanner::new(&self.table, Scan { start, stop, family: Some(REJECTED.into()), qualifiers, ..Scan::default() })
+    }
+
     /// Of one load, or with `""` of all.
     pub fn forget_rejected(&self, load: &str) -> Result<()> {
-        let prefix = format!("{}\0{load}", self.job);
-        let (start, stop) = (Bound::Included(prefix.clone().into()), Bound::Excluded(format!("{prefix}~").into()));
-        let scan =
-            Scan { start, stop, family: Some(REJECTED.into()), qualifiers: vec!["job".into()], ..Scan::default() };
-        let (mut scanner, mut writer) = (Scanner::new(&self.table, scan), self.plain_writer());
+        let (mut scanner, mut writer) = (self.scan_rejected(load, &["job"]), self.plain_writer());
         while let rows @ [_, ..] = &scanner.next(&self.client, 1000).map_err(failure)?[..] {
             let mut deletes = Mutations::default();
             rows.iter().for_each(|row| {
@@ -211,6 +213,24 @@ impl Ledger for LedgerRow {
         }
         let written = self.if_fence_is(&commit.fence.0.to_string(), self.cells(commit.fence, &commit.entries))?;
         written.then_some(()).ok_or_else(|| self.fenced())
+    }
+
+    /// The rows are not in order of time, so all are read.
+    fn rejected(&mut self, limit: usize) -> Result<Vec<KeptRow>> {
+        const CELLS: [&str; 6] = ["target", "source", "line", "column_name", "reason", "record"];
+        let (mut scanner, mut kept) = (self.scan_rejected("", &CELLS), Vec::new());
+        while let rows @ [_, ..] = &scanner.next(&self.client, 1000).map_err(failure)?[..] {
+            kept.extend(rows.iter().map(|row| {
+                let cell = |name: &str| {
+                    row.value(REJECTED.as_bytes(), name.as_bytes()).map(|value| String::from_utf8_lossy(value).into())
+                };
+                let at = jiff::Timestamp::from_millisecond(row.cells[0].timestamp).unwrap_or_default();
+                KeptRow::new(CELLS.map(|name| cell(name).unwrap_or_default()), at)
+            }));
+            kept.sort_by_key(|row| std::cmp::Reverse(row.at));
+            kept.truncate(limit);
+        }
+        Ok(kept)
     }
 
     fn erase(&mut self) -> Result<()> {

@@ -10,7 +10,7 @@ use cursor::{Cursor, Fed};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use karez_core::{Change, FollowRequest, LogReader, Memo, Reached, Result, Share, from_json, to_json};
-use karez_formats::message::{Decoded, Decoder, Message, ROW_BITS};
+use karez_formats::message::{Decoded, Decoder, Message, ROW_BITS, Takes};
 use rdkafka::{Message as _, Offset};
 
 use crate::Kafka;
@@ -34,7 +34,7 @@ pub struct Follower {
     client: Client,
     cluster: String,
     share: Share,
-    tables: Vec<(Arc<TopicTable>, Memo)>,
+    tables: Vec<(Arc<TopicTable>, Arc<Memo>)>,
     groups: Vec<Group>,
     cursors: Vec<Cursor>,
     /// Each cursor's place, by topic and partition.
@@ -48,6 +48,8 @@ pub struct Follower {
     waited: Duration,
     /// The last position that was reported to the group, if any are.
     reported: Option<String>,
+    /// The tables whose name in the messages is not in the ledger.
+    unnamed: BTreeSet<usize>,
     told: BTreeSet<&'static str>,
     notices: Vec<String>,
 }
@@ -55,6 +57,15 @@ pub struct Follower {
 impl Follower {
     pub fn open(source: &Kafka, FollowRequest { name, position, tables, share }: FollowRequest) -> Result<Self> {
         let own: Vec<&Arc<TopicTable>> = tables.iter().map(|tracked| &source.tables[tracked.table.id]).collect();
+        let mut unnamed = BTreeSet::new();
+        for (index, (table, tracked)) in
+            own.iter().zip(&tables).enumerate().filter(|(_, (table, _))| table.has_changes())
+        {
+            match (&table.takes, tracked.marks.get(&mark::name_key(table))) {
+                (Takes::One { found, .. }, Some(name)) => drop(found.set(name.value.clone())),
+                _ => drop(unnamed.insert(index)),
+            }
+        }
         let mut members: Vec<Vec<usize>> = Vec::new();
         for (index, table) in own.iter().enumerate() {
             match members.iter_mut().find(|group| own[group[0]].shares_decoder(table)) {
@@ -65,7 +76,11 @@ impl Follower {
         let group = |members: Vec<usize>| {
             let read =
                 members.iter().map(|&index| own[index].for_messages(&tables[index].key)).collect::<Result<_>>()?;
-            Ok(Group { decoder: Decoder::new(&own[members[0]].format, read)?, tables: members, partitions: 0 })
+            Ok(Group {
+                decoder: Decoder::new(&own[members[0]].format, own[members[0]].encoding, read)?,
+                tables: members,
+                partitions: 0,
+            })
         };
         let interval = source.options.discovery_interval.filter(|&interval| interval > 0).unwrap_or(5000);
         let client = source.cluster.consumer(name)?;
@@ -84,6 +99,7 @@ impl Follower {
             last_marks: None,
             waited: Duration::ZERO,
             reported: (source.options.commit_on_checkpoint != Some(false)).then(|| position.into()),
+            unnamed,
             told: BTreeSet::new(),
             notices: Vec::new(),
         };
@@ -179,6 +195,12 @@ impl Follower {
             {
                 let table = tables[table];
                 busy.insert(table);
+                let own = &self.tables[table].0;
+                if let Takes::One { found, .. } = &own.takes
+                    && let Some(name) = found.get().filter(|_| self.unnamed.remove(&table))
+                {
+                    changes.push(Change::Mark { table, key: mark::name_key(own), value: name.clone() });
+                }
                 unordered = unordered.or((key_changes > 0 && *partitions > 1).then_some(table));
                 changes.extend(truncation.map(|_| Change::Truncate { table }));
                 changes.push(Change::Rows { table, batch, bad_rows, zero_dates, bytes });

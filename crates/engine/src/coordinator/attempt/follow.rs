@@ -36,6 +36,11 @@ impl Attempt<'_, '_> {
         self.targets.iter_mut().try_for_each(Connected::read)?;
         let streams = self.streams(after_history)?;
         self.coordinator.streams.forget_readers();
+        // A ledger of files can be large, and the streams have what they need of it.
+        self.targets
+            .iter_mut()
+            .filter(|connected| connected.keeps_state)
+            .for_each(|connected| connected.entries = Default::default());
         let shared = streams.iter().any(|task| task.share.count > 1);
         let ended = self.supervise(self.deal(streams), BTreeMap::new()).1;
         for channel in

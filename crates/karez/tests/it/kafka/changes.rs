@@ -131,8 +131,11 @@ fn canal(table: &str, kind: &str, id: u32) -> String {
 fn one_topic_feeds_many_tables_which_are_added_and_reloaded_alone() {
     let (topic, bench) = (Topic::new(1), Bench::new(Server::Postgres));
     let tables = |names: &[&str]| {
-        let entry = |name| {
-            format!("{{ schema {{ table = db.{name}, fields.id = int }}, table_pattern = \"db[.]{name}_?[0-9]*\" }}")
+        let entry = |name: &&str| {
+            format!(
+                "{{ schema {{ table = db.{name}, fields.id = int }}, {} }}",
+                if *name == "b" { "table_pattern = \"db[.]b_[0-9]\"" } else { "" }
+            )
         };
         let entries: Vec<String> = names.iter().map(entry).collect();
         let source = topic.source(&format!("format = canal_json, tables_configs = [{}]", entries.join(",")));
@@ -153,6 +156,22 @@ fn one_topic_feeds_many_tables_which_are_added_and_reloaded_alone() {
     bench.karez(&["state", "reset", "job.conf", "--table", "a"]).succeeds();
     bench.karez(&["run", "job.conf"]).succeeds();
     assert_eq!(bench.rows("SELECT id FROM a UNION ALL SELECT id FROM b ORDER BY 1"), ["2", "3", "4", "200"]);
+    topic.send(0, &[&canal("a", "TRUNCATE", 0)]);
+    bench.karez(&["state", "reset", "job.conf", "--table", "a"]).succeeds();
+    bench.karez(&["run", "job.conf"]).succeeds();
+    topic.send(0, &[&canal("b_1", "TRUNCATE", 0)]);
+    bench.karez(&["run", "job.conf"]).exits(1, &["merged with those of others"]);
+    assert_eq!(bench.rows("SELECT id FROM a UNION ALL SELECT id FROM b ORDER BY 1"), ["2", "4", "200"]);
+}
+
+#[test]
+fn a_second_table_of_the_same_short_name_is_refused_in_a_later_run() {
+    let (topic, bench) = (Topic::new(2), Bench::new(Server::Postgres));
+    let job = topic.job("format = canal_json, schema.table = a", "");
+    topic.send(0, &[&canal("a", "INSERT", 1)]);
+    bench.run(&job).succeeds();
+    topic.send(1, &[&canal("a", "DELETE", 1).replace("db", "test")]);
+    bench.run(&job).exits(1, &["is of test.a, and an earlier one was of db.a"]);
 }
 
 #[test]
@@ -173,7 +192,7 @@ fn what_cannot_be_applied_with_certainty_is_refused() {
             "offset 2: the message has the unknown operation \"MERGE\"",
         ),
         ("format = canal_json, schema.table = db.c", "", 1, "offset 3: the message empties its table"),
-        ("format = canal_json, schema.table = db.typo", "", 0, "no `schema.table` names that table"),
+        ("format = canal_json, schema.table = db.typo", "", 0, "no `schema.table` or `table_pattern` names it"),
         (
             "format = custom_json, cdc { op_path = /type, op_values.insert = [INSERT] }",
             "",

@@ -194,6 +194,23 @@ fn a_bad_message_is_named_by_its_offset() {
 }
 
 #[test]
+fn a_table_with_rows_is_cleared_or_appended_to_only_as_the_job_says() {
+    let (topic, bench) = (Topic::new(1), Bench::new(Server::Postgres));
+    bench.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, n text); INSERT INTO t VALUES (9, 'old'); CREATE TABLE u AS TABLE t",
+    );
+    let message = encoding_rs::GBK.encode("1,甲\n2,\\N").0;
+    topic.producer.send(BaseRecord::<(), _>::to(&topic.name).payload(&*message)).unwrap();
+    topic.flush();
+    let job = |sink| topic.job("format = csv, encoding = GBK, null_format = \"\\\\N\"", sink);
+    bench.run(&job("table = u, primary_keys = []").env("job.name = other")).exits(1, &["has rows and no key"]);
+    bench.run(&job("data_save_mode = DROP_DATA")).succeeds();
+    topic.expire_before(1);
+    bench.karez(&["run", "job.conf", "--again"]).exits(1, &["would only empty the target"]);
+    assert_eq!(bench.rows(ALL), ["1|甲", "2|NULL"]);
+}
+
+#[test]
 fn a_key_in_many_partitions_is_one_row() {
     let (topic, bench) = (Topic::new(4), Bench::new(Server::Postgres));
     for (partition, id) in (0..4).flat_map(|partition| (0..3000).map(move |id| (partition, id))) {

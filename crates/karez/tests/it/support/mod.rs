@@ -1,3 +1,4 @@
+pub mod api;
 mod database;
 pub mod hbase;
 pub mod hdfs;

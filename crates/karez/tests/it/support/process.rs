@@ -44,6 +44,10 @@ impl Running {
         Self { child, lines, seen: Vec::new(), errors: Some(errors) }
     }
 
+    pub fn next_line(&mut self) -> String {
+        self.lines.recv_timeout(PATIENCE).unwrap()
+    }
+
     /// Needs `--json`.
     pub fn await_event(&mut self, name: &str) -> Value {
         loop {

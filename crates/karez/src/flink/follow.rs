@@ -1,0 +1,80 @@
+//! Shows a Flink job's events until it ends.
+
+use std::time::{Duration, Instant};
+
+use karez_core::{Code, Error, Result};
+use karez_engine::{Event, Events, Outcome, Stop};
+use karez_flink::{Cluster, Phase, Watch};
+
+const POLL: Duration = Duration::from_millis(50);
+/// For the first event, and for a JobManager that does not answer.
+const PATIENCE: Duration = Duration::from_secs(60);
+const REMINDER: Duration = Duration::from_secs(15);
+
+pub struct Following<'a> {
+    pub cluster: &'a Cluster,
+    pub job: &'a str,
+    /// It was just submitted, and is cancelled if it does not start.
+    pub is_new: bool,
+    /// Following ends once it has started.
+    pub detaches: bool,
+}
+
+/// `None` where it has detached.
+pub fn follow(
+    Following { cluster, job, is_new, detaches }: Following,
+    events: &Events,
+    stop: &Stop,
+) -> Result<Option<Outcome>> {
+    let (mut watch, began, mut outcome, mut has_started) = (Watch::new(cluster, job)?, Instant::now(), None, !is_new);
+    let (mut last_answer, mut last_running) = (Instant::now(), Instant::now());
+    let cause = || cluster.last_failure(job).map(|cause| format!(": {cause}")).unwrap_or_default();
+    loop {
+        let (phase, lines) = match watch.poll(stop.is_requested()) {
+            Err(error)
+                if error.code == Code::Connection
+                    && last_answer.elapsed() < PATIENCE
+                    && (is_new || last_answer > began + POLL) =>
+            {
+                std::thread::sleep(POLL * 10);
+                continue;
+            }
+            polled => polled.map_err(|error| error.hint(format!("the Flink job {job} may still be running")))?,
+        };
+        last_answer = Instant::now();
+        for event in lines.iter().filter_map(|line| serde_json::from_str(line).ok()) {
+            has_started = true;
+            match event {
+                Event::Ended(ended) => outcome = Some(ended),
+                Event::Started { .. } if detaches => return Ok(None),
+                event => events(event),
+            }
+        }
+        match phase {
+            Phase::Ended(_) if outcome.is_some() => return Ok(outcome),
+            Phase::Ended(state) => {
+                return Err(Error::new(Code::Worker, format!("the Flink job {job} has ended as {state}{}", cause())));
+            }
+            // Nothing is running that could commit.
+            Phase::Waiting if stop.is_requested() && last_running.elapsed() > REMINDER => cluster.cancel(job)?,
+            _ if !has_started && began.elapsed() > PATIENCE => {
+                let error = Error::new(Code::Worker, format!("the job does not start on Flink{}", cause()));
+                cluster.cancel(job)?;
+                return Err(
+                    error.hint("it needs free slots, on TaskManagers whose system and processor can run this binary")
+                );
+            }
+            Phase::Waiting if last_running.elapsed() > REMINDER => {
+                events(Event::Notice {
+                    message: format!("the job is waiting for Flink to give it all of its slots{}", cause()),
+                });
+                last_running = Instant::now();
+            }
+            Phase::Waiting => {}
+            Phase::Running => last_running = Instant::now(),
+        }
+        if lines.is_empty() {
+            std::thread::sleep(POLL);
+        }
+    }
+}
