@@ -4,10 +4,10 @@ import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['dist'] },
+  { ignores: ['dist', 'test-results'] },
   js.configs.recommended,
   typescript.configs.strict,
-  reactHooks.configs.flat.recommended,
+  { ...reactHooks.configs.flat.recommended, files: ['src/**'] },
   { files: ['*.config.js'], languageOptions: { globals: { process: 'readonly' } } },
   {
     rules: {

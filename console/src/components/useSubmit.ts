@@ -4,10 +4,12 @@ import { useState } from 'react';
 import { liesAt, lineOf, problemOf } from '../api/problem';
 import { refresh } from '../api/queries';
 import type { Problem } from '../api/types';
+import { useServerText } from '../i18n/server';
 
 /** Sends a form whose fields are named as in the request. `problem` is a failure that belongs to none of them. */
 export function useSubmit<Values, Answer>(form: FormInstance<Values>, send: (values: Values) => Promise<Answer>) {
   const [problem, setProblem] = useState<Problem>();
+  const translate = useServerText();
   const mutation = useMutation({
     mutationFn: send,
     onMutate: () => setProblem(undefined),
@@ -15,7 +17,7 @@ export function useSubmit<Values, Answer>(form: FormInstance<Values>, send: (val
     onError(error) {
       const failure = problemOf(error);
       const field = form.getFieldsError().find(({ name }) => liesAt(failure, `/${name.join('/')}`));
-      if (field) form.setFields([{ name: field.name as never, errors: [lineOf(failure)] }]);
+      if (field) form.setFields([{ name: field.name as never, errors: [translate(lineOf(failure))] }]);
       else setProblem(failure);
     },
   });

@@ -1,7 +1,7 @@
 import { UserOutlined } from '@ant-design/icons';
 import { Button, Dropdown, Tag } from 'antd';
-import { useState, type ReactNode } from 'react';
-import { Link, NavLink, useNavigate } from 'react-router';
+import { useEffect, useState, type ReactNode } from 'react';
+import { Link, NavLink, useLocation, useNavigate } from 'react-router';
 import { PasswordDialog } from '../account/PasswordDialog';
 import { accountText, roles } from '../account/text';
 import { api } from '../api/client';
@@ -20,6 +20,10 @@ export function Shell({ user, children }: { user: User; children: ReactNode }) {
   const navigate = useNavigate();
   const version = useSession().data?.version;
   const [changingPassword, setChangingPassword] = useState(false);
+  const { pathname } = useLocation();
+  useEffect(() => {
+    scrollTo(0, 0);
+  }, [pathname]);
   const logOut = useAction(async () => {
     await api.logOut();
     // Leaves nothing of this user's in the browser: no draft, and no cached answer.

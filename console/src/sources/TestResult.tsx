@@ -2,11 +2,13 @@ import { CheckOutlined, CloseOutlined } from '@ant-design/icons';
 import { Alert, Flex, Typography } from 'antd';
 import type { ConnectionTest } from '../api/types';
 import { useText } from '../i18n/language';
+import { useServerText } from '../i18n/server';
 import { checkNames, sourceText } from './text';
 
 export function TestResult({ test }: { test: ConnectionTest }) {
   const text = useText(sourceText);
   const names = useText(checkNames);
+  const translate = useServerText();
   const checks = test.checks.map(({ name, ok, message, remedy }, index) => (
     <Flex key={index} gap={8} align="baseline" role="listitem">
       {ok ? (
@@ -15,7 +17,7 @@ export function TestResult({ test }: { test: ConnectionTest }) {
         <CloseOutlined className="danger" aria-label={text.checkFailed} />
       )}
       <div className="grow prose">
-        <b>{names[name]}</b> <span className={ok ? 'muted' : undefined}>{message}</span>
+        <b>{names[name]}</b> <span className={ok ? 'muted' : undefined}>{translate(message)}</span>
         {remedy && (
           <div>
             <div className="muted">{text.remedy}</div>

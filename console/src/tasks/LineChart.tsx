@@ -35,17 +35,19 @@ export function LineChart({ title, points, format }: Props) {
   const known = points.flatMap(({ at, value }, index) =>
     value === null ? [] : { time: Date.parse(at), value, follows: points[index - 1]?.value != null },
   );
-  const [first, last] = [known[0], known.at(-1)];
-  if (!first || !last)
+  const last = known.at(-1);
+  if (!last)
     return (
       <Card size="small" title={title}>
         <div className="muted">{text.noPoints}</div>
       </Card>
     );
 
+  // From all points, so that charts side by side span the same time.
+  const times = points.map(({ at }) => Date.parse(at));
+  const [from, to] = [Math.min(...times), Math.max(...times)];
   const top = ceiling(Math.max(...known.map(({ value }) => value)));
-  const x = (time: number) =>
-    PLOT.left + ((time - first.time) / (last.time - first.time || 1)) * (width - PLOT.left - 4);
+  const x = (time: number) => PLOT.left + ((time - from) / (to - from || 1)) * (width - PLOT.left - 4);
   const y = (value: number) => PLOT.bottom - (value / top) * (PLOT.bottom - PLOT.top);
   const path = known
     .map(({ time, value, follows }) => `${follows ? 'L' : 'M'}${x(time).toFixed(1)} ${y(value).toFixed(1)}`)
@@ -80,10 +82,10 @@ export function LineChart({ title, points, format }: Props) {
           </g>
         ))}
         <text x={PLOT.left} y={HEIGHT - 4}>
-          {clock(first.time)}
+          {clock(from)}
         </text>
         <text x={width} y={HEIGHT - 4} textAnchor="end">
-          {clock(last.time)}
+          {to > from && clock(to)}
         </text>
         <path d={path} fill="none" stroke="var(--accent)" strokeWidth={1.5} strokeLinejoin="round" />
         <circle cx={x(marked.time)} cy={y(marked.value)} r={3} fill="var(--accent)" />

@@ -83,13 +83,17 @@ export function RunLog({
 }) {
   const text = useText(taskText);
   const states = useText(stateNames);
+  const triggerNames = useText(triggers);
   const [search, setSearch] = useState('');
   const [onlyWarnings, setOnlyWarnings] = useState(false);
   const matches = matcher(search);
   return (
     <Loaded query={useRuns(taskId)}>
       {(runs) => {
-        const run = runs.find(({ id }) => id === runId) ?? runs.find(({ state }) => state !== 'queued');
+        const run =
+          runs.find(({ id }) => id === runId) ??
+          runs.find(({ state, trigger }) => state !== 'queued' && trigger !== 'verify') ??
+          runs[0];
         if (!run) return <div className="muted">{text.neverRun}</div>;
         return (
           <div className="stack tight">
@@ -97,9 +101,9 @@ export function RunLog({
               <Select
                 aria-label={text.run}
                 popupMatchSelectWidth={false}
-                options={runs.map(({ id, started_at, state }) => ({
+                options={runs.map(({ id, started_at, state, trigger }) => ({
                   value: id,
-                  label: `#${id} · ${formatTime(started_at)} · ${states[state]}`,
+                  label: `#${id} · ${formatTime(started_at)} · ${triggerNames[trigger]} · ${states[state]}`,
                 }))}
                 value={run.id}
                 onChange={onChoose}

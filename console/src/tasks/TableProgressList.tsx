@@ -6,6 +6,7 @@ import type { TableProgress } from '../api/types';
 import { matcher } from '../components/options';
 import { ProblemAlert } from '../components/ProblemAlert';
 import { SearchBox } from '../components/SearchBox';
+import { TableName } from '../components/TableName';
 import { useAction } from '../components/useAction';
 import { VirtualTable } from '../components/VirtualTable';
 import { commonText } from '../i18n/common';
@@ -29,7 +30,7 @@ export function TableProgressList({ taskId, tables }: { taskId: number; tables: 
   const matches = matcher(search);
   // One failure among thousands of tables must not need looking for.
   const rows = tables.filter(({ table }) => matches(table)).sort((a, b) => Number(!a.error) - Number(!b.error));
-  function progressOf({ error, percent }: TableProgress) {
+  function progressOf({ error, state, percent }: TableProgress) {
     if (error)
       return (
         <Popover
@@ -42,6 +43,7 @@ export function TableProgressList({ taskId, tables }: { taskId: number; tables: 
           <div className="danger ellipsis">{error.message}</div>
         </Popover>
       );
+    if (state === 'done') return <Progress size="small" percent={100} />;
     return percent !== null && <Progress size="small" percent={Math.floor(percent)} />;
   }
   return (
@@ -53,7 +55,7 @@ export function TableProgressList({ taskId, tables }: { taskId: number; tables: 
         rowKey={({ table }) => table}
         empty={search ? undefined : text.noTables}
         columns={[
-          { title: common.table, render: ({ table }) => table },
+          { title: common.table, render: ({ table }) => <TableName name={table} /> },
           { title: common.state, width: '130px', render: ({ state }) => <StateBadge state={state} /> },
           { title: text.progress, render: progressOf },
           { title: common.rows, width: '130px', align: 'right', render: (table) => formatCount(table.rows) },

@@ -67,7 +67,7 @@ export function TaskActions({ task, inList = false }: { task: TaskSummary; inLis
     <Flex gap={8} justify="end">
       {buttons.map(({ command, label }, index) => (
         <Button
-          key={label}
+          key={command}
           size={size}
           type={!inList && index === 0 && command !== 'stop' ? 'primary' : 'default'}
           disabled={task.state === 'stopping'}

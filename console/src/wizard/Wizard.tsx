@@ -1,11 +1,12 @@
 import { Alert, Button, Popconfirm, Steps } from 'antd';
-import { useMemo, useState } from 'react';
+import { useEffect, useMemo, useState } from 'react';
 import { lineOf } from '../api/problem';
 import { useConnections, useMetadata } from '../api/queries';
 import type { Problem, Task } from '../api/types';
 import { ProblemAlert } from '../components/ProblemAlert';
 import { commonText } from '../i18n/common';
 import { useText } from '../i18n/language';
+import { useServerText } from '../i18n/server';
 import { WizardContext, type Update } from './context';
 import { MappingStep } from './mapping/MappingStep';
 import { readsDatabase, type Draft } from './model/draft';
@@ -26,6 +27,7 @@ export function Wizard({ initial, task }: { initial: Draft; task?: Task }) {
   const common = useText(commonText);
   const text = useText(wizardText);
   const reasonText = useText(reasons);
+  const translate = useServerText();
   const stored = useStoredDraft(initial, task);
   const { draft } = stored;
   const { step } = draft;
@@ -54,6 +56,11 @@ export function Wizard({ initial, task }: { initial: Draft; task?: Task }) {
     setProblem(refusal);
   });
 
+  // The field at fault may lie below the fold.
+  useEffect(() => {
+    if (problem) document.querySelector('.ant-form-item-has-error')?.scrollIntoView({ block: 'center' });
+  }, [problem]);
+
   const findFaults = () => faultsOf(draft, metadata, targetHasSchemas);
   const isUntested = (at: number) => (at === 0 && !draft.source?.tested) || (at === 2 && !draft.target?.tested);
   /** Goes no further than the first step that is not in order. Past the last step lies saving. */
@@ -75,7 +82,7 @@ export function Wizard({ initial, task }: { initial: Draft; task?: Task }) {
   const problemField = problem && fieldOf(problem);
   function errorAt(field: FieldName) {
     const fault = faults.find((candidate) => candidate.field === field);
-    return problem && problemField === field ? lineOf(problem) : fault && describe(fault);
+    return problem && problemField === field ? translate(lineOf(problem)) : fault && describe(fault);
   }
   const saveButton = (start: boolean) => (
     <Button

@@ -1,6 +1,7 @@
 import { Card, Select } from 'antd';
 import { useMemo, useState } from 'react';
 import { plainOptions } from '../../components/options';
+import { TableName } from '../../components/TableName';
 import { useText } from '../../i18n/language';
 import { useWizard } from '../context';
 import { writesHbase } from '../model/draft';
@@ -30,6 +31,8 @@ export function MappingStep() {
       popupMatchSelectWidth={360}
       aria-label={text.sourceTable}
       options={options}
+      labelRender={() => <TableName name={object.name} />}
+      optionRender={({ data }) => <TableName name={data.value} />}
       value={object.name}
       onChange={setFocus}
     />

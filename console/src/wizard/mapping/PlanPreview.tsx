@@ -10,6 +10,7 @@ import { Loaded } from '../../components/Loaded';
 import { ProblemAlert } from '../../components/ProblemAlert';
 import { useDebounced } from '../../components/useDebounced';
 import { useText } from '../../i18n/language';
+import { useServerText } from '../../i18n/server';
 import { columnNamesFor } from '../columnNames';
 import { useWizard } from '../context';
 import type { Draft, SourceObject } from '../model/draft';
@@ -45,10 +46,11 @@ export function PlanPreview({ object }: { object: SourceObject }) {
 
 function Plan({ plan }: { plan: TablePlan }) {
   const text = useText(mappingText);
+  const translate = useServerText();
   return (
     <>
       <div>
-        <b>{plan.table}</b> <span className="muted">{plan.action}</span>
+        <b>{plan.table}</b> <span className="muted">· {translate(plan.action)}</span>
       </div>
       {plan.notices.map((notice, index) => (
         <Alert key={index} type="info" showIcon title={notice} />
@@ -56,11 +58,7 @@ function Plan({ plan }: { plan: TablePlan }) {
       <div className="halves">
         <section className="stack tight">
           <h3>{text.ddl}</h3>
-          {plan.statements.length > 0 ? (
-            <pre data-testid="ddl">{plan.statements.join(';\n')}</pre>
-          ) : (
-            <div className="muted">{text.noDdl}</div>
-          )}
+          <Statements statements={plan.statements} />
         </section>
         <section className="stack tight">
           <h3>{text.firstRows}</h3>
@@ -68,6 +66,26 @@ function Plan({ plan }: { plan: TablePlan }) {
           {plan.rows.length === 0 && <div className="muted">{text.noRows}</div>}
         </section>
       </div>
+    </>
+  );
+}
+
+const MOVES_ROWS = /^(INSERT|UPDATE|DELETE|MERGE|COPY|WITH)\b/i;
+
+/** The statements that move rows are long, and would bury the DDL. */
+function Statements({ statements }: { statements: string[] }) {
+  const text = useText(mappingText);
+  const ddl = statements.filter((statement) => !MOVES_ROWS.test(statement));
+  return (
+    <>
+      {ddl.length > 0 ? <pre data-testid="ddl">{ddl.join(';\n')}</pre> : <div className="muted">{text.noDdl}</div>}
+      {ddl.some((statement) => statement.includes('_karez_stage_')) && <div className="muted">{text.staging}</div>}
+      {ddl.length < statements.length && (
+        <details>
+          <summary className="muted">{text.allStatements}</summary>
+          <pre>{statements.join(';\n')}</pre>
+        </details>
+      )}
     </>
   );
 }

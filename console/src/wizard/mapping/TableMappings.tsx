@@ -2,6 +2,7 @@ import { AutoComplete, Button, Card, Popconfirm, Select, Tag } from 'antd';
 import { useMemo, useState } from 'react';
 import { matcher, plainOptions } from '../../components/options';
 import { SearchBox } from '../../components/SearchBox';
+import { TableName } from '../../components/TableName';
 import { VirtualTable } from '../../components/VirtualTable';
 import { commonText } from '../../i18n/common';
 import { useText } from '../../i18n/language';
@@ -53,6 +54,8 @@ export function TableMappings({ onOpenColumns }: { onOpenColumns: (name: string)
   const targetCell = (object: SourceObject) => (
     <div className="inline">
       <AutoComplete
+        // Otherwise a list that typing opened while it was empty would appear, and stay, once it has options.
+        key={String(isExisting(object))}
         className="grow default-shown"
         allowClear
         aria-label={common.of(text.targetTable, object.name)}
@@ -86,7 +89,7 @@ export function TableMappings({ onOpenColumns }: { onOpenColumns: (name: string)
         rowKey={({ name }) => name}
         visibleRows={7}
         columns={[
-          { title: text.sourceTable, render: ({ name }) => name },
+          { title: text.sourceTable, render: ({ name }) => <TableName name={name} /> },
           { title: text.targetTable, width: 'minmax(220px, 1.5fr)', render: targetCell },
           {
             title: text.tableKind,

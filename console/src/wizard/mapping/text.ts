@@ -48,6 +48,11 @@ export const mappingText = dictionary({
   skip: ['Skip', '忽略'],
   nothingCreated: ['Nothing is created until the task runs.', '任务运行之前不会创建任何对象。'],
   ddl: ['DDL', '建表语句（DDL）'],
+  staging: [
+    '_karez_stage_… is a working name, used only while the rows are loaded.',
+    '_karez_stage_… 是临时表名，仅在载入数据期间使用。',
+  ],
+  allStatements: ['All statements, with those that write rows', '全部语句（含写入数据的语句）'],
   noDdl: ['Nothing needs to be created.', '无需创建任何对象。'],
   firstRows: ['First mapped rows', '映射后的前几行数据'],
   noRows: ['The source has no rows to show yet.', '源端暂无可预览的数据。'],

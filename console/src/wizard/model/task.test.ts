@@ -102,7 +102,7 @@ describe('a saved task comes out of the wizard as it went in', () => {
       task(
         'Kafka',
         { start_mode: 'latest', tables_configs: [{ topic: 'a.b', metadata: 'm', schema: { table: 'a_b' } }] },
-        { tables: [{ source: 'a_b', primary_keys: [] }] },
+        { tables: [{ source: 'a_b', primary_keys: [], data_save_mode: 'APPEND_DATA' }] },
         STREAMING,
       ),
     ],
@@ -200,7 +200,7 @@ describe('faults', () => {
   const keyless: Metadata = { id: 1, name: 'm', format: 'json', columns: [{ name: 'id', type: 'int' }], key: [] };
   const reasons = (draft: Draft, metadata = keyless) =>
     faultsOf(draft, new Map([['m', metadata]]), true).map(({ reason }) => reason);
-  const appending = (source: string) => ({ tables: [{ source, primary_keys: [] }] });
+  const appending = (source: string) => ({ tables: [{ source, primary_keys: [], data_save_mode: 'APPEND_DATA' }] });
 
   test('a new table for a file needs a key, or the choice to append', () => {
     expect(reasons(draftOf(task('LocalFile', FILES)))).toEqual(['keyOrAppend']);

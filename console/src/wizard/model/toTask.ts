@@ -118,9 +118,9 @@ function hbaseOptions({ hbase }: Draft): Options {
 }
 
 /** Says all that it can in the sink's own options, so that only tables which depart from them need an entry. */
-function sqlOptions({ rules, objects }: Draft, columns: ColumnNames): Options {
+function sqlOptions({ rules, objects, kept }: Draft, columns: ColumnNames): Options {
   const tables = objects.flatMap((object) => {
-    const entry = mappingOptions(rules, object, columns.get(object.name) ?? []);
+    const entry = mappingOptions(rules, object, columns.get(object.name) ?? [], !!kept.sink?.data_save_mode);
     return Object.keys(entry).length > 0 ? [{ source: splitName(object.name).join('.'), ...entry }] : [];
   });
   return {
@@ -130,13 +130,16 @@ function sqlOptions({ rules, objects }: Draft, columns: ColumnNames): Options {
   };
 }
 
-function mappingOptions(rules: Rules, object: SourceObject, columnNames: string[]): Options {
+function mappingOptions(rules: Rules, object: SourceObject, columnNames: string[], hasSaveMode: boolean): Options {
   const { mapping = {} } = object;
   const target = targetOf(rules, object);
   const columns = columnChoices(rules, mapping.columns ?? [], columnNames);
+  const appends = mapping.key?.length === 0 && !hasSaveMode;
   return over(mapping.kept, {
     target: mapping.target || target !== ruledTarget(rulesOfTemplate(rules), object.name) ? target : undefined,
     primary_keys: mapping.key?.map((source) => targetColumn(rules, mapping, source)),
+    // Karez asks for this before it adds rows to a table that has some and no key.
+    data_save_mode: mapping.kept?.data_save_mode ?? (appends ? 'APPEND_DATA' : undefined),
     columns: columns.length > 0 ? columns : undefined,
     schema_save_mode: mapping.existing === undefined ? undefined : mapping.existing ? EXISTING_TABLE : NEW_TABLE,
   });

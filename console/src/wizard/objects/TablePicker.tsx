@@ -5,6 +5,7 @@ import type { TableEntry } from '../../api/types';
 import { Loaded } from '../../components/Loaded';
 import { matcher, plainOptions } from '../../components/options';
 import { SearchBox } from '../../components/SearchBox';
+import { TableName } from '../../components/TableName';
 import { VirtualTable } from '../../components/VirtualTable';
 import { commonText } from '../../i18n/common';
 import { formatCount } from '../../i18n/format';
@@ -97,9 +98,10 @@ export function TablePicker() {
                 selectColumn,
                 {
                   title: common.table,
+                  width: 'minmax(120px, 1.2fr)',
                   render: ({ name }) =>
                     listed.has(name) ? (
-                      name
+                      <TableName name={name} />
                     ) : (
                       <>
                         <Tag color="error">{text.gone}</Tag> {name}

@@ -110,7 +110,7 @@ export const kindHelp = dictionary({
     '每个文件或目录（含子目录）对应一个元数据，支持 JSON 和 CSV（需在元数据中填写分隔符）。',
   ],
   file_watch: [
-    'Each file or folder becomes one table, read by its JSON or CSV metadata. New files in a folder are picked up. Lines added to a file that was already read are not.',
-    '每个文件或目录对应一个 JSON 或 CSV 元数据。目录中的新增文件会被捕获，但已读文件中新增的内容不会。',
+    'Each file or folder becomes one table, read by its JSON or CSV metadata. New files in a folder are picked up. A file that changes after it was read is loaded again if the table has a key, and stops the task if it has none.',
+    '每个文件或目录对应一个 JSON 或 CSV 元数据。目录中的新增文件会被捕获。已读文件再发生变化时，目标表有主键则重新加载该文件，没有主键则任务停止。',
   ],
 });

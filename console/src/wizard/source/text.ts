@@ -76,7 +76,7 @@ export const scheduleText = dictionary({
     'Times that pass while the server is down or a run is going. Runs never overlap.',
     '指服务停止或上次运行未结束期间到期的调度。多次运行不会重叠。',
   ],
-  nextTimes: ['The next five times', '最近五次运行时间'],
+  nextTimes: ['The next five times', '接下来五次运行时间'],
 });
 
 export const missedRules = dictionary({
