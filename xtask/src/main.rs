@@ -1,6 +1,7 @@
-//! `cargo xtask`: test servers, the whole test run, and benchmarks.
+//! `cargo xtask`: test servers, the whole test run, benchmarks, and the release package.
 
 mod bench;
+mod dist;
 mod services;
 
 use std::path::{Path, PathBuf};
@@ -35,6 +36,8 @@ enum Task {
         #[arg(long, default_value_t = 0.5)]
         scale: f64,
     },
+    /// Makes the release package in target/dist
+    Dist,
     /// For the tests: runs HBase's own client on the commands in standard input
     #[command(hide = true)]
     HbaseJudge,
@@ -107,10 +110,27 @@ fn output(command: &mut Command) -> Result<String> {
     Ok(printed.trim().into())
 }
 
+fn loopback_agent() -> ureq::Agent {
+    ureq::Agent::config_builder().proxy(None).build().into()
+}
+
 fn npm(script: &str) -> Command {
     let mut npm = Command::new("npm");
     npm.current_dir(root().join("console")).args(["run", "--silent", script]);
     npm
+}
+
+fn install_chromium() -> Result<()> {
+    if std::env::var_os("KAREZ_TEST_CHROMIUM").is_some() || output(Command::new("chromium").arg("--version")).is_ok() {
+        return Ok(());
+    }
+    eprintln!("installing chromium");
+    let apt = |arguments: &str| {
+        output(Command::new("apt-get").args(arguments.split(' ')).env("DEBIAN_FRONTEND", "noninteractive"))
+    };
+    let installed =
+        apt("update").and_then(|_| apt("install --yes --no-install-recommends chromium fonts-wqy-microhei"));
+    installed.map(drop).context("install Chromium, or give its path in KAREZ_TEST_CHROMIUM")
 }
 
 fn test(long: bool, filter: Option<String>) -> Result<()> {
@@ -125,16 +145,20 @@ fn test(long: bool, filter: Option<String>) -> Result<()> {
     }
     Flink::build_launcher("debug")?;
     Service::FOR_TESTS.iter().try_for_each(|service| service.switch(true))?;
+    let servers =
+        [("KAREZ_TEST_CERTIFICATES", services::certificates()?), ("KAREZ_TEST_XTASK", std::env::current_exe()?)];
     let mut tests = cargo("test --locked --workspace --exclude xtask --no-fail-fast");
-    tests
-        .env("KAREZ_TEST_CERTIFICATES", services::certificates()?)
-        .env("KAREZ_TEST_XTASK", std::env::current_exe()?)
-        .args(filter);
+    tests.envs(servers.clone()).args(&filter);
     // The model of LogMiner needs the stand-in, and the live tests a real server.
     if std::env::var_os("KAREZ_TEST_ORACLE_URL").is_some() {
         tests.args(["--", "--include-ignored", "--skip", "cdc::oracle"]);
     }
-    run(tests.envs(long.then_some(("KAREZ_TEST_KILLS", "50"))))
+    run(tests.envs(long.then_some(("KAREZ_TEST_KILLS", "50"))))?;
+    if filter.is_some() {
+        return Ok(());
+    }
+    install_chromium()?;
+    run(npm("e2e").envs(servers).env("KAREZ_TEST_BINARY", target().join("debug/karez")))
 }
 
 fn main() -> Result<()> {
@@ -149,6 +173,7 @@ fn main() -> Result<()> {
         }
         Task::Test { long, filter } => test(long, filter),
         Task::Bench { workload, scale } => bench::run(workload, scale),
+        Task::Dist => dist::make(),
         Task::MysqlShell { server } => run(&mut server.shell()?),
         Task::MysqlCrash { new_identity } => Mysql::Spare.crash(new_identity),
         Task::HbaseJudge => run(&mut Hbase::Test.client("Judge")?),

@@ -34,12 +34,18 @@ pub struct Entry {
 pub struct Holder {
     pub process: String,
     pub attempt: u32,
+    /// The process that reserved the job for this one, and for any that replaces it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heir_of: Option<String>,
 }
 
 impl Holder {
     /// The fence that a [`Ledger::claim`] must write, given the one that it found and that one's holder.
     pub fn claim(&self, job: &str, found: Fence, holder: Option<&Self>, held_before: bool) -> Result<Fence> {
-        if held_before && holder.is_none_or(|holder| holder.process != self.process) {
+        let is_disinherited = self.heir_of.as_ref().is_some_and(|first| {
+            holder.is_none_or(|holder| holder.heir_of.as_ref().unwrap_or(&holder.process) != first)
+        });
+        if is_disinherited || (held_before && holder.is_none_or(|holder| holder.process != self.process)) {
             return Err(Error::fenced(job));
         }
         // The clock keeps a number from coming round again after the job's entries were erased.

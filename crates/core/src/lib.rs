@@ -61,3 +61,10 @@ pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
             .hint("if the ledger was edited by hand, remove the job's rows with `karez state drop`")
     })
 }
+
+/// This very program, even if its file was replaced by an upgrade.
+pub fn this_program() -> std::io::Result<std::path::PathBuf> {
+    Some("/proc/self/exe".into())
+        .filter(|path: &std::path::PathBuf| path.exists())
+        .map_or_else(std::env::current_exe, Ok)
+}

@@ -72,6 +72,10 @@ pub struct Route {
 }
 
 impl Job {
+    pub fn is_endless(&self) -> bool {
+        self.sources.iter().any(|source| source.inner.log().is_some_and(|log| !log.ends()))
+    }
+
     pub fn addresses(&self) -> Vec<String> {
         let sources = self.sources.iter().flat_map(|source| source.inner.addresses());
         let sinks = self.pipelines.iter().filter_map(|pipeline| pipeline.sink.inner.address());

@@ -10,8 +10,8 @@ pub mod transform;
 mod worker;
 
 pub use coordinator::{
-    Comparison, Difference, RunOptions, TablePlan, TableState, check, drop_state, rejected_rows, reset_state, run,
-    show_state, verify,
+    Comparison, Difference, RunOptions, TablePlan, TableState, check, drop_state, rejected_rows, reserve, reset_state,
+    run, show_state, verify,
 };
 pub use event::{Event, Events, Outcome, Status, Streamed, TableSummary};
 pub use job::{Build, Job, Pipeline, Plugin, Route, Settings, Times};

@@ -11,14 +11,13 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 const LAUNCHER: &str = "karez-flink.jar";
 
 pub struct Package {
-    launcher: PathBuf,
-    binary: PathBuf,
+    pub launcher: PathBuf,
     /// One line.
-    job: String,
+    pub job: String,
 }
 
 impl Package {
-    pub fn of_this_program(job: String) -> Result<Self> {
+    pub fn launcher() -> Result<PathBuf> {
         let binary = std::env::current_exe().map_err(|error| Error::internal(error.to_string()))?;
         let launcher =
             std::env::var_os("KAREZ_FLINK_JAR").map_or_else(|| binary.with_file_name(LAUNCHER), PathBuf::from);
@@ -27,7 +26,7 @@ impl Package {
                 "take {LAUNCHER} from the release package or build it with `mvn package` in flink/, and put it there or name it in KAREZ_FLINK_JAR"
             )));
         }
-        Ok(Self { launcher, binary, job })
+        Ok(launcher)
     }
 
     fn write_jar(&self) -> io::Result<File> {
@@ -36,7 +35,7 @@ impl Package {
         // Flink's network is quicker than packing would be.
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
         jar.start_file("karez", stored)?;
-        io::copy(&mut File::open(&self.binary)?, &mut jar)?;
+        io::copy(&mut File::open(karez_core::this_program()?)?, &mut jar)?;
         jar.start_file("job", stored)?;
         jar.write_all(self.job.as_bytes())?;
         let mut file = jar.finish()?;

@@ -105,6 +105,26 @@ impl Cluster {
         self.answer(self.agent.patch(format!("{}/jobs/{job}?mode=cancel", self.url)).send_empty()).map(drop)
     }
 
+    /// Says whether any job of this name had not yet ended.
+    pub fn cancel_named(&self, name: &str) -> Result<bool> {
+        let all = self.get("jobs/overview")?;
+        let is_open = |job: &&Value| job["name"] == name && !watch::is_final(job["state"].as_str().unwrap_or_default());
+        let open: Vec<&Value> = all["jobs"].as_array().into_iter().flatten().filter(is_open).collect();
+        open.iter().try_for_each(|job| self.cancel(job["jid"].as_str().unwrap_or_default()))?;
+        Ok(!open.is_empty())
+    }
+
+    /// Refuses the id of anything but a Karez job.
+    pub fn check_job(&self, job: &str) -> Result<()> {
+        if job.len() != 32 || !job.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+            return Err(Error::job("a Flink job's id is 32 hexadecimal digits"));
+        }
+        match self.get(&format!("jobs/{job}"))?["vertices"][0]["name"].as_str() {
+            Some(name) if !name.ends_with("karez") => Err(Error::job(format!("the Flink job {job} is not Karez's"))),
+            _ => Ok(()),
+        }
+    }
+
     /// Why the job last failed or restarted.
     pub fn last_failure(&self, job: &str) -> Option<String> {
         Some(root_cause(

@@ -24,6 +24,10 @@ pub enum Phase {
     Ended(String),
 }
 
+pub(crate) fn is_final(state: &str) -> bool {
+    matches!(state, "FINISHED" | "FAILED" | "CANCELED")
+}
+
 pub struct Watch<'a> {
     cluster: &'a Cluster,
     job: &'a str,
@@ -33,11 +37,8 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(cluster: &'a Cluster, job: &'a str) -> Result<Self> {
-        if job.len() != 32 || !job.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-            return Err(Error::job("a Flink job's id is 32 hexadecimal digits"));
-        }
-        Ok(Self { cluster, job, client: fastrand::u64(..1 << 63), cursor: 0, is_drained: false })
+    pub fn new(cluster: &'a Cluster, job: &'a str) -> Self {
+        Self { cluster, job, client: fastrand::u64(..1 << 63), cursor: 0, is_drained: false }
     }
 
     /// The events since the last call. With `stop`, also asks the job to commit and end.
@@ -48,7 +49,7 @@ impl<'a> Watch<'a> {
         }
         let status = self.cluster.get(&format!("jobs/{}/status", self.job))?;
         let phase = match status["status"].as_str().unwrap_or_default() {
-            ended @ ("FINISHED" | "FAILED" | "CANCELED") => Phase::Ended(ended.into()),
+            ended if is_final(ended) => Phase::Ended(ended.into()),
             _ if self.is_drained => Phase::Running,
             _ => Phase::Waiting,
         };

@@ -17,7 +17,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use karez_core::{Error, Result};
 use karez_engine::{RunOptions, Stop};
 use karez_job::JobFile;
@@ -105,6 +105,8 @@ enum Command {
     Stop(run::FlinkJobArgs),
     /// Prints every plugin's options, as Markdown
     Options,
+    /// Prints a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Runs the assignment on standard input
     #[command(hide = true)]
     Worker,
@@ -162,6 +164,9 @@ struct WhenArgs {
     /// The same for each process that the server starts for one run
     #[arg(long, hide = true)]
     submission: Option<String>,
+    /// The server takes up a run that was going
+    #[arg(long, hide = true)]
+    resumes: bool,
 }
 
 impl JobArgs {
@@ -188,6 +193,8 @@ impl WhenArgs {
             at: self.at.as_ref().map(read).transpose()?,
             again: self.again,
             submission: self.submission.clone(),
+            reservation: None,
+            is_proven: self.resumes,
             until_caught_up: self.until_caught_up,
         })
     }
@@ -257,6 +264,12 @@ fn main() -> ExitCode {
         Command::State(StateCommand::Drop(job)) => with_job(&job, |_, build| inspect::drop(build, job.json)),
         Command::Options => {
             terminal::print(reference::markdown().trim_end());
+            ExitCode::SUCCESS
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "karez", &mut script);
+            terminal::print(String::from_utf8_lossy(&script).trim_end());
             ExitCode::SUCCESS
         }
         Command::Worker => report(processes::serve(&stop_on_signals()), false),

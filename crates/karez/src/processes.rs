@@ -26,7 +26,7 @@ impl Host for Processes<'_> {
     }
 
     fn run(&self, _: usize, _: &Job, assignment: Assignment, reports: Reports, stop: &Stop) -> Result<()> {
-        let program = std::env::current_exe().map_err(lost)?;
+        let program = karez_core::this_program().map_err(lost)?;
         let mut child =
             Command::new(program).arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(lost)?;
         let (mut input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");

@@ -77,11 +77,12 @@ pub fn run(job: Result<(RunOptions, JobFile)>, json: bool, place: &WhereArgs, st
             return Ok(Some(karez_engine::run(&|times| assemble::job(&file, times), &options, host, events, stop)));
         };
         let cluster = flink::cluster(&url)?;
-        let job = flink::submit(&cluster, file, options)?;
+        let job = flink::submit(&cluster, &file, &options, events, stop)?;
         events(Event::Submitted { flink_job: job.clone() });
         let orphan = job.clone();
         supervised::when_orphaned(move || drop(flink::cluster(&url).and_then(|cluster| cluster.cancel(&orphan))));
-        flink::follow(Following { cluster: &cluster, job: &job, is_new: true, detaches: place.detach }, events, stop)
+        let (detaches, is_unattended) = (place.detach, options.submission.is_some());
+        flink::follow(Following { cluster: &cluster, job: &job, is_new: true, detaches, is_unattended }, events, stop)
     })
 }
 
@@ -93,8 +94,10 @@ pub fn attach(FlinkJobArgs { id, flink: url, json }: &FlinkJobArgs, stops: bool)
         stop.request();
     }
     show(*json, |events| {
+        let cluster = flink::cluster(url)?;
+        cluster.check_job(id)?;
         flink::follow(
-            Following { cluster: &flink::cluster(url)?, job: id, is_new: false, detaches: false },
+            Following { cluster: &cluster, job: id, is_new: false, detaches: false, is_unattended: false },
             events,
             &stop,
         )

@@ -94,12 +94,19 @@ impl Connection {
         if let Some(field) = kind.fields.iter().find(|field| field.required && !self.options.contains_key(field.name)) {
             return Err(at(field.name, "this is required"));
         }
+        let is_map_in_text =
+            |value: &Value| value.as_str().is_some_and(|text| text.starts_with('{') && is_secret(text));
+        if let Some((name, _)) = self.options.iter().find(|(name, value)| !is_secret(name) && is_map_in_text(value)) {
+            return Err(at(name, "a password in this text would be shown to everyone").hint("give it as a map"));
+        }
         let (address, address_field) = (self.address(kind), kind.fields[0].name);
         if !kind.takes_address(address) {
             return Err(at(address_field, &format!("it must start with {}", kind.prefixes.join(" or "))));
         }
         if address.split_once(['?', ';', '@']).is_some_and(|(_, parameters)| {
-            parameters.split(['&', ';', '?']).any(|pair| pair.split_once('=').is_some_and(|(name, _)| is_secret(name)))
+            parameters
+                .split(['&', ';', '?'])
+                .any(|pair| pair.split_once('=').is_some_and(|(name, _)| is_secret(name) || name.contains('%')))
         }) {
             return Err(at(address_field, "a password in the address would be shown to everyone")
                 .hint("put it in its own field"));

@@ -3,7 +3,7 @@
 use karez_job::{Block as JobBlock, JobFile};
 use serde_json::{Value, json};
 
-use crate::connection::{Connection, MASK, Options};
+use crate::connection::{Connection, MASK, Options, each_secret};
 use crate::problem::{Problem, Reply};
 use crate::task::{Block, Job};
 use crate::{App, Kind};
@@ -45,6 +45,15 @@ fn names_a_file(options: &Options) -> bool {
     words.iter().any(|word| text.contains(word))
 }
 
+fn refuse_variables(value: &Value) -> Reply<()> {
+    if value.to_string().contains(MASK) {
+        return Err(
+            Problem::new("job", "the job uses a variable that has no value").hint("write the value into the file")
+        );
+    }
+    Ok(())
+}
+
 pub struct Import<'a> {
     app: &'a App,
     name: &'a str,
@@ -68,12 +77,7 @@ impl<'a> Import<'a> {
             transforms: blocks(&file.transforms, false)?,
             sinks: blocks(&file.sinks, true)?,
         };
-        if json!(job).to_string().contains(MASK) {
-            return Err(
-                Problem::new("job", "the job uses a variable that has no value").hint("write the value into the file")
-            );
-        }
-        Ok(job)
+        refuse_variables(&json!(job)).map(|()| job)
     }
 
     fn block(&mut self, block: &JobBlock, is_sink: bool) -> Reply<Block> {
@@ -104,6 +108,12 @@ impl<'a> Import<'a> {
 
     /// One that is there if it is the same, and else a new one.
     fn connection(&mut self, kind: &Kind, mut wanted: Connection, rest: &Options) -> Reply<i64> {
+        // Only a whole secret may be a variable, which then stands for a stored one.
+        let mut written = wanted.options.clone();
+        each_secret(&mut written, &mut |_, _, secret| {
+            *secret = if secret == MASK { Value::Null } else { secret.take() }
+        });
+        refuse_variables(&written.into())?;
         let (all, is_local) = (self.app.store.connections()?, wanted.local_path(kind).is_some());
         let entries =
             rest.get("tables_configs").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_object);

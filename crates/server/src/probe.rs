@@ -156,7 +156,11 @@ impl<'a> Probe<'a> {
         }
         let (name, outcome) = if is_target { ("write", self.write()) } else { ("objects", self.objects()) };
         match outcome.map_err(Problem::from) {
-            Err(problem) if problem.code == "connection" || (problem.code == "denied" && !is_target) => {
+            Err(problem)
+                if problem.code == "connection"
+                    || problem.message.starts_with("cannot connect")
+                    || (problem.code == "denied" && !is_target) =>
+            {
                 checks.push(check("connect", Err(problem)))
             }
             outcome => checks.extend([

@@ -147,7 +147,7 @@ impl Block {
 }
 
 impl Job {
-    fn sections<T>(&self, app: &App, mut take: impl FnMut(&str, Options, &str) -> Reply<T>) -> Reply<[Vec<T>; 3]> {
+    fn sections<T>(&self, app: &App, mut take: impl FnMut(&Block, Options, &str) -> Reply<T>) -> Reply<[Vec<T>; 3]> {
         let mut sections: [Vec<T>; 3] = Default::default();
         for ((name, blocks), taken) in
             SECTIONS.iter().zip([&self.sources, &self.transforms, &self.sinks]).zip(&mut sections)
@@ -157,11 +157,7 @@ impl Job {
             }
             for (index, block) in blocks.iter().enumerate() {
                 let at = format!("/job/{name}/{index}");
-                taken.push(take(
-                    &block.plugin,
-                    block.whole_options(app, *name == "sinks", &at)?,
-                    &format!("{at}/options"),
-                )?);
+                taken.push(take(block, block.whole_options(app, *name == "sinks", &at)?, &format!("{at}/options"))?);
             }
         }
         Ok(sections)
@@ -169,15 +165,19 @@ impl Job {
 
     /// With its secrets.
     pub fn file(&self, app: &App) -> Reply<JobFile> {
-        let sections = self.sections(app, |plugin, options, at| Ok(JobBlock::from_json(plugin, options, at)?))?;
+        let sections = self.sections(app, |block, options, at| Ok(JobBlock::from_json(&block.plugin, options, at)?))?;
         Ok(JobFile::from_json("/job/env", &self.env, sections))
     }
 
     /// A job file in which each secret is a variable.
     pub fn export(&self, app: &App) -> Reply<String> {
         let (mark, mut variables) = (crate::accounts::new_secret(), Vec::new());
-        let [source, transform, sink] = self.sections(app, |plugin, mut options, at| {
+        let [source, transform, sink] = self.sections(app, |own, mut options, at| {
             each_secret(&mut options, &mut |field, name, secret| {
+                // A task's own options hold no secret, though a column may be named like one.
+                if own.options.contains_key(field) {
+                    return;
+                }
                 let block =
                     at.trim_start_matches("/job/").trim_end_matches("/options").replace("s/0", "").replace("s/", "_");
                 let variable = format!("{block}_{}", name.unwrap_or(field))
@@ -186,7 +186,7 @@ impl Job {
                 *secret = json!(format!("{mark}{variable}"));
                 variables.push(variable);
             });
-            Ok([("plugin_name".into(), json!(plugin))].into_iter().chain(options).collect::<Options>())
+            Ok([("plugin_name".into(), json!(own.plugin))].into_iter().chain(options).collect::<Options>())
         })?;
         let text =
             format!("{:#}\n", json!({ "env": self.env, "source": source, "transform": transform, "sink": sink }));
@@ -232,14 +232,7 @@ impl Task {
         let kept_name = stored.and_then(|stored| stored.job.env.get(JOB_NAME).cloned());
         // The ledger outlives a task, and a later one of the same name must not inherit it.
         let new_name = || json!(format!("{}-{}", self.name, &crate::accounts::new_secret()[..6]));
-        let job_name = self
-            .job
-            .env
-            .entry(JOB_NAME)
-            .or_insert(kept_name.unwrap_or_else(new_name))
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
+        self.job.env.entry(JOB_NAME).or_insert(kept_name.unwrap_or_else(new_name));
         self.webhook
             .iter_mut()
             .try_for_each(|webhook| webhook.complete(stored.and_then(|stored| stored.webhook.as_ref())))?;
@@ -247,19 +240,23 @@ impl Task {
             app.store.cluster_url(id).map(drop).map_err(|problem| Problem::invalid("/cluster", problem.message))
         })?;
         let built = (app.catalog.build)(&self.job.file(app)?, None)?;
-        let streaming = built.sources.iter().any(|source| source.inner.log().is_some_and(|log| !log.ends()));
+        let streaming = built.is_endless();
         if let Some(schedule) = &self.schedule {
             schedule.upcoming(1).map_err(|problem| problem.under("/schedule"))?;
             if streaming {
                 return Err(Problem::invalid("/schedule", "a task that never ends takes no schedule"));
             }
-            self.job.env.entry("time_zone").or_insert(json!(schedule.time_zone));
+            // A zone that came from the schedule follows it.
+            let earlier = stored.and_then(|stored| stored.schedule.as_ref()).map(|earlier| json!(earlier.time_zone));
+            if self.job.env.get("time_zone").is_none_or(|zone| Some(zone) == earlier.as_ref()) {
+                self.job.env.insert("time_zone".into(), json!(schedule.time_zone));
+            }
         }
         let ids = |blocks: &[Block]| blocks.iter().filter_map(|block| block.connection).collect();
         Ok(Outline {
             kind: self.job.kind(app)?,
             streaming,
-            job_name,
+            job_name: built.name,
             sources: ids(&self.job.sources),
             targets: ids(&self.job.sinks),
             cluster: self.cluster,

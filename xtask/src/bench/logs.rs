@@ -55,11 +55,11 @@ impl Lab {
         Ok(String::from_utf8_lossy(&done.stdout).trim().into())
     }
 
-    fn in_bench(&self, script: &str) -> Result<String> {
+    pub fn in_bench(&self, script: &str) -> Result<String> {
         self.at_source(&format!("{}{script}", if self.origin == Origin::Mysql { "use bench;\n" } else { "" }))
     }
 
-    fn clear(&self) -> Result<()> {
+    pub fn clear(&self) -> Result<()> {
         at_target("drop schema public cascade; create schema public")?;
         self.at_source(match self.origin {
             Origin::Mysql => "drop database if exists bench; create database bench; reset binary logs and gtids",
@@ -71,7 +71,7 @@ impl Lab {
         .map(drop)
     }
 
-    fn karez(&self, table: &str, env: &str) -> Result<Command> {
+    pub fn job(&self, table: &str, env: &str) -> String {
         let source = match self.origin {
             Origin::Mysql => format!(
                 "MySQL-CDC {{ url = \"jdbc:mysql://127.0.0.1:{}/bench?sslMode=DISABLED\", user = root",
@@ -86,10 +86,11 @@ impl Lab {
             "url = \"jdbc:postgresql://127.0.0.1:{}/postgres\", user = postgres, table = {table}",
             Postgres::Bench.port()
         );
-        let job = format!(
-            "env {{ {env} }}\nsource {{ {source}, table-names = [{table}] }} }}\nsink {{ Jdbc {{ {sink} }} }}\n"
-        );
-        Ok(super::karez(&self.folder, "log", &job)?.remove(0).remove(0))
+        format!("env {{ {env} }}\nsource {{ {source}, table-names = [{table}] }} }}\nsink {{ Jdbc {{ {sink} }} }}\n")
+    }
+
+    fn karez(&self, table: &str, env: &str) -> Result<Command> {
+        Ok(super::karez(&self.folder, "log", &self.job(table, env))?.remove(0).remove(0))
     }
 
     fn drain(&self, table: &str) -> Result<Vec<Vec<Command>>> {

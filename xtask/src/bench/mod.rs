@@ -6,6 +6,7 @@ mod hbase;
 mod lineitem;
 mod logs;
 mod measure;
+mod tasks;
 mod topics;
 
 use std::fs;
@@ -56,6 +57,8 @@ pub enum Workload {
     Hdfs,
     /// `mysql` and `canal`, here and on Flink
     Flink,
+    /// A server with 50 streaming tasks
+    Tasks,
     /// TPC-H orders, as CSV, into eight regions of HBase, with the WAL and without
     Hbase,
 }
@@ -82,6 +85,7 @@ pub fn run(workload: Option<Workload>, scale: f64) -> Result<()> {
             Workload::Canal => topics::Lab::new(Topic::Canal, scale)?.drain(),
             Workload::Hdfs => lineitem::Lab::new(scale)?.hdfs(),
             Workload::Flink => flink::run(scale),
+            Workload::Tasks => tasks::run(scale),
             Workload::Hbase => hbase::run(scale),
         }?;
     }

@@ -13,7 +13,8 @@ use crate::output;
 const NOBODY: u32 = 65534;
 
 const SMALL: &str = "shared_buffers = 64MB\nfsync = off\nmax_connections = 200\n";
-const ROOMY: &str = "shared_buffers = 2GB\nmax_wal_size = 16GB\ncheckpoint_timeout = 1h\nautovacuum = off\n";
+const ROOMY: &str =
+    "shared_buffers = 2GB\nmax_wal_size = 16GB\ncheckpoint_timeout = 1h\nautovacuum = off\nmax_connections = 300\n";
 const TLS: &str = "ssl = on\nssl_cert_file = 'server.pem'\nssl_key_file = 'server.key'\nssl_ca_file = 'ca.pem'\n";
 
 /// The tests create these logins.

@@ -33,6 +33,10 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 pub struct RunOptions {
     /// Given by a host that starts the process again after a crash, which may have come just after the run's end.
     pub submission: Option<String>,
+    /// What [`reserve`] returned. The run fails as fenced if any other has claimed the job since.
+    pub reservation: Option<String>,
+    /// The job is known to have worked, so a stream waits for its servers without end.
+    pub is_proven: bool,
     /// The scheduled time, where the user gave one.
     pub at: Option<Timestamp>,
     /// Repeat what would otherwise be passed over as done.
@@ -59,25 +63,21 @@ struct Coordinator<'a> {
 }
 
 fn new_holder() -> Holder {
-    Holder { process: new_id(), attempt: 0 }
+    Holder { process: new_id(), attempt: 0, heir_of: None }
+}
+
+/// Checks and claims a job for a host that starts it again and again, and must not take it back from a later run.
+pub fn reserve(build: Build, options: &RunOptions) -> Result<String> {
+    let (silent, stop): (Events, _) = (std::sync::Arc::new(drop), Stop::default());
+    let mut coordinator = Coordinator::new(build, options, &crate::InProcess, &silent, &stop);
+    Attempt::claim(&mut coordinator, &build(None)?)?;
+    Ok(coordinator.holder.process)
 }
 
 /// Runs a job to its end.
 pub fn run(build: Build, options: &RunOptions, host: &dyn Host, events: &Events, stop: &Stop) -> Outcome {
     let started = Instant::now();
-    let mut coordinator = Coordinator {
-        build,
-        options,
-        host,
-        events,
-        stop,
-        holder: new_holder(),
-        claimed: 0,
-        run: None,
-        summaries: BTreeMap::new(),
-        commits: 0,
-        streams: Streams::default(),
-    };
+    let mut coordinator = Coordinator::new(build, options, host, events, stop);
     let result = coordinator.attempt_with_retries();
     let mut tables: Vec<TableSummary> = coordinator.summaries.into_values().collect();
     for table in &mut tables {
@@ -93,7 +93,23 @@ pub fn run(build: Build, options: &RunOptions, host: &dyn Host, events: &Events,
     Outcome { status, seconds: started.elapsed().as_secs_f64(), tables, error, blame }
 }
 
-impl Coordinator<'_> {
+impl<'a> Coordinator<'a> {
+    fn new(build: Build<'a>, options: &'a RunOptions, host: &'a dyn Host, events: &'a Events, stop: &'a Stop) -> Self {
+        Self {
+            build,
+            options,
+            host,
+            events,
+            stop,
+            holder: Holder { heir_of: options.reservation.clone(), ..new_holder() },
+            claimed: 0,
+            run: None,
+            summaries: BTreeMap::new(),
+            commits: 0,
+            streams: Streams::default(),
+        }
+    }
+
     fn attempt_with_retries(&mut self) -> Result<()> {
         let template = (self.build)(None)?;
         let mut retries = 0;
@@ -107,7 +123,8 @@ impl Coordinator<'_> {
                 Ok(()) => return Ok(()),
                 Err(error) => error,
             };
-            let limit = template.settings.retry_times.unwrap_or(if self.streams.begun { u32::MAX } else { 3 });
+            let is_endless = self.streams.begun || (self.options.is_proven && template.is_endless());
+            let limit = template.settings.retry_times.unwrap_or(if is_endless { u32::MAX } else { 3 });
             // A source that keeps changing makes commits that lead nowhere.
             if self.commits > commits && error.code != Code::SourceChanged {
                 retries = 0;

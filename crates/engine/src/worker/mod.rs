@@ -109,7 +109,7 @@ impl Stop {
         Self { flag: Arc::default(), wider: Some(Box::new(self.clone())) }
     }
 
-    pub(crate) fn sleep_until(&self, deadline: Instant) {
+    pub fn sleep_until(&self, deadline: Instant) {
         while let Some(left) = deadline.checked_duration_since(Instant::now()).filter(|_| !self.is_requested()) {
             std::thread::sleep(left.min(Duration::from_millis(20)));
         }

@@ -18,23 +18,24 @@ pub struct Following<'a> {
     pub is_new: bool,
     /// Following ends once it has started.
     pub detaches: bool,
+    /// No user is there to attach again, so a silent JobManager is waited for until a stop.
+    pub is_unattended: bool,
 }
 
-/// `None` where it has detached.
+/// `None` where it has detached, or the job has ended well with no more to tell.
 pub fn follow(
-    Following { cluster, job, is_new, detaches }: Following,
+    Following { cluster, job, is_new, detaches, is_unattended }: Following,
     events: &Events,
     stop: &Stop,
 ) -> Result<Option<Outcome>> {
-    let (mut watch, began, mut outcome, mut has_started) = (Watch::new(cluster, job)?, Instant::now(), None, !is_new);
-    let (mut last_answer, mut last_running) = (Instant::now(), Instant::now());
+    let (mut watch, began, mut outcome, mut has_started) = (Watch::new(cluster, job), Instant::now(), None, !is_new);
+    let (mut last_answer, mut last_running, mut has_run) = (Instant::now(), Instant::now(), false);
     let cause = || cluster.last_failure(job).map(|cause| format!(": {cause}")).unwrap_or_default();
     loop {
         let (phase, lines) = match watch.poll(stop.is_requested()) {
             Err(error)
                 if error.code == Code::Connection
-                    && last_answer.elapsed() < PATIENCE
-                    && (is_new || last_answer > began + POLL) =>
+                    && (last_answer.elapsed() < PATIENCE || (is_unattended && !stop.is_requested())) =>
             {
                 std::thread::sleep(POLL * 10);
                 continue;
@@ -42,16 +43,24 @@ pub fn follow(
             polled => polled.map_err(|error| error.hint(format!("the Flink job {job} may still be running")))?,
         };
         last_answer = Instant::now();
+        has_started |= phase == Phase::Running;
         for event in lines.iter().filter_map(|line| serde_json::from_str(line).ok()) {
-            has_started = true;
             match event {
                 Event::Ended(ended) => outcome = Some(ended),
                 Event::Started { .. } if detaches => return Ok(None),
+                Event::Started { .. } if std::mem::replace(&mut has_run, true) => {
+                    events(Event::Notice { message: format!("Flink has restarted the job{}", cause()) });
+                    events(event);
+                }
                 event => events(event),
             }
         }
         match phase {
             Phase::Ended(_) if outcome.is_some() => return Ok(outcome),
+            Phase::Ended(state) if state == "FINISHED" || (state == "CANCELED" && stop.is_requested()) => {
+                events(Event::Notice { message: format!("the Flink job {job} has ended as {state}") });
+                return Ok(None);
+            }
             Phase::Ended(state) => {
                 return Err(Error::new(Code::Worker, format!("the Flink job {job} has ended as {state}{}", cause())));
             }

@@ -6,11 +6,11 @@ pub mod slot;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 pub use follow::{Following, follow};
 use karez_core::{Code, Error, Result, to_json};
-use karez_engine::{DEFAULT_INTERVAL, Job, RunOptions};
+use karez_engine::{DEFAULT_INTERVAL, Event, Events, Job, RunOptions, Stop};
 use karez_flink::{Cluster, Package};
 use karez_job::JobFile;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,7 @@ use crate::assemble;
 
 /// Where the job sets no parallelism.
 const DEFAULT_SLOTS: usize = 4;
+const REST: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// What every slot gets.
@@ -30,11 +31,19 @@ struct Order {
     local_paths: Vec<LocalPath>,
 }
 
-/// A path of the job, with the inode of the nearest folder that exists. A shared disk shows the same everywhere.
-#[derive(PartialEq, Serialize, Deserialize)]
+/// A path of the job, with the nearest folder that exists. A shared disk shows the same one everywhere.
+#[derive(Serialize, Deserialize)]
 struct LocalPath {
     path: String,
     inode: Option<u64>,
+    /// It tells apart the roots of two disks, which have the same inode. Not every file system has it.
+    born: Option<SystemTime>,
+}
+
+impl LocalPath {
+    fn is(&self, other: &Self) -> bool {
+        self.path == other.path && self.inode == other.inode && self.born.zip(other.born).is_none_or(|(a, b)| a == b)
+    }
 }
 
 fn local_paths(job: &Job) -> Vec<LocalPath> {
@@ -44,8 +53,9 @@ fn local_paths(job: &Job) -> Vec<LocalPath> {
         let path = address.trim_start_matches("sqlite:").split('#').next().filter(|path| path.starts_with('/'))?;
         // A file, and a folder whose name has a time in it, may come and go.
         let steady = Path::new(path).ancestors().skip(1).filter(|folder| !folder.to_string_lossy().contains("$["));
-        let inode = steady.filter_map(|folder| folder.metadata().ok()).next().map(|folder| folder.ino());
-        Some(LocalPath { path: path.into(), inode })
+        let folder = steady.filter_map(|folder| folder.metadata().ok()).next();
+        let inode = folder.as_ref().map(MetadataExt::ino);
+        Some(LocalPath { path: path.into(), inode, born: folder.and_then(|folder| folder.created().ok()) })
     };
     addresses.filter_map(local).collect()
 }
@@ -54,9 +64,31 @@ pub fn cluster(url: &str) -> Result<Cluster> {
     Cluster::new(url, PATIENCE)
 }
 
-/// Returns the Flink job's id.
-pub fn submit(cluster: &Cluster, mut file: JobFile, mut options: RunOptions) -> Result<String> {
+/// Returns the Flink job's id. A run that is taken up again waits for the cluster and its servers.
+pub fn submit(cluster: &Cluster, file: &JobFile, options: &RunOptions, events: &Events, stop: &Stop) -> Result<String> {
+    let mut retry = 0;
+    loop {
+        match submit_once(cluster, file.clone(), options.clone()) {
+            Err(error) if options.is_proven && error.code.retry_can_help() && !stop.is_requested() => {
+                retry += 1;
+                events(Event::Retrying { retry, wait_seconds: REST.as_secs_f64(), error: error.clone() });
+                stop.sleep_until(Instant::now() + REST);
+                if stop.is_requested() {
+                    return Err(error);
+                }
+            }
+            submitted => return submitted,
+        }
+    }
+}
+
+fn submit_once(cluster: &Cluster, mut file: JobFile, mut options: RunOptions) -> Result<String> {
     let (job, env) = (assemble::job(&file, None)?, file.env()?);
+    let name = format!("{} #{}", job.name, options.submission.get_or_insert_with(karez_engine::new_id));
+    // The process that followed it may have died too suddenly to end it.
+    if cluster.cancel_named(&name)? {
+        return Err(Error::new(Code::Busy, "the run's earlier Flink job is still ending"));
+    }
     let overview = cluster.overview()?;
     let is_chosen = env.parallelism.is_some()
         || file.sources.iter().chain(&file.sinks).any(|block| block.common.parallelism.is_some());
@@ -77,12 +109,14 @@ pub fn submit(cluster: &Cluster, mut file: JobFile, mut options: RunOptions) -> 
         ("parallelism", env.parallelism.is_none(), slots.to_string()),
     ];
     defaults.into_iter().filter(|(_, is_unset, _)| *is_unset).for_each(|(key, _, value)| file.set_env(key, value));
-    options.submission.get_or_insert_with(karez_engine::new_id);
+    let launcher = Package::launcher()?;
+    let reservation = Some(karez_engine::reserve(&|times| assemble::job(&file, times), &options)?);
+    let options = RunOptions { reservation, is_proven: true, ..options };
     let order =
         Order { file, options, folder: std::env::current_dir().unwrap_or_default(), local_paths: local_paths(&job) };
     cluster.submit(
-        &Package::of_this_program(to_json(&order))?,
-        &job.name,
+        &Package { launcher, job: to_json(&order) },
+        &name,
         slots,
         job.settings.checkpoint_interval.unwrap_or(DEFAULT_INTERVAL),
     )

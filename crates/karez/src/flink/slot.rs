@@ -77,7 +77,7 @@ impl Slot {
         // Where that folder is missing, relative paths lead elsewhere, which shows below.
         std::env::set_current_dir(&self.order.folder).ok();
         let here = local_paths(&self.build(None)?);
-        match self.order.local_paths.iter().find(|path| !here.contains(path)) {
+        match self.order.local_paths.iter().find(|path| !here.iter().any(|seen| seen.is(path))) {
             Some(unseen) => Err(Error::new(Code::Source, format!("a TaskManager cannot see {}", unseen.path))
                 .hint("put it on HDFS or on a disk that all TaskManagers share, or run the job without Flink")),
             None => Ok(()),

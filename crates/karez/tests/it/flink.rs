@@ -221,6 +221,20 @@ fn a_job_moves_between_hosts_and_parallelisms_and_can_be_left_running() {
 }
 
 #[test]
+fn a_restarted_job_does_not_take_the_ledger_back_from_a_later_run() {
+    let (flink, mut model, bench) = (Flink::current(), Model::new(Topic::new), Bench::new(Server::Postgres));
+    bench.define(&model.job().env("parallelism = 2"));
+    let (running, _) = flink.start(&bench);
+    flink.signal("KILL", 1);
+    flink.signal("KILL", 2);
+    model.produce(1000);
+    bench.karez(&["run", "job.conf", "--until-caught-up"]).succeeds();
+    flink.revive();
+    running.wait().exits(1, &["fenced"]);
+    model.assert_exact(&bench);
+}
+
+#[test]
 fn what_cannot_run_says_why() {
     let (flink, bench) = (Flink::current(), Bench::new(Server::Postgres));
     let run = |url: &str, env: &str, options: &str| {
@@ -232,7 +246,8 @@ fn what_cannot_run_says_why() {
     run(&flink.url, "parallelism = 11", "").exits(1, &["needs 11 slots, and 10"]);
     run(&flink.url, "", "schema.fields.id = int").exits(1, &["data.csv:2:1"]);
     // Each process has another folder of this name.
-    run(&flink.url, "", "path = /proc/self/fdinfo/0").exits(1, &["a TaskManager cannot see /proc/self"]);
+    run(&flink.url, "", "path = /proc/self/fdinfo/0, schema.fields.id = string")
+        .exits(1, &["a TaskManager cannot see /proc/self"]);
 }
 
 #[test]
@@ -252,6 +267,22 @@ fn a_task_runs_on_a_registered_cluster_and_dies_with_its_server() {
     api.bench.write("in/b.csv", "2");
     api.restart();
     api.await_ids(&["1", "2"]);
+    // With its process killed too, the Flink job is left behind, and the next process ends it.
+    let process = api.running.workers()[0];
+    send_signal("KILL", process);
+    let running = || {
+        flink.get("jobs")["jobs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|job| job["status"] == "RUNNING")
+            .map(|job| job["id"].clone())
+            .collect::<Vec<_>>()
+    };
+    let orphan = running();
+    eventually(running, |jobs| jobs.len() == 1 && *jobs != orphan);
+    api.bench.write("in/c.csv", "3");
+    api.await_ids(&["1", "2", "3"]);
     api.post("tasks/1/stop", json!({}));
     api.await_state("stopped");
 }

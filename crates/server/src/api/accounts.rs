@@ -84,13 +84,13 @@ fn log_out(call: &Call, Nothing {}: Nothing) -> Reply<Nothing> {
     call.session.iter().try_for_each(|secret| call.app.store.end_session(&hash(secret))).map(|()| Nothing {})
 }
 
-/// A new password ends the user's sessions, but for the caller's own.
+/// A new password ends the user's tokens and sessions, but for the caller's own session.
 fn save(call: &Call, user: &User, password: Option<&str>) -> Reply<User> {
     let hashed = password.map(hash_password).transpose()?;
     let saved =
         call.app.store.save_user(Some(user.id), &user.name, user.role, hashed.as_ref().unwrap_or(&user.password))?;
     let own = call.session.as_deref().map(hash).unwrap_or_default();
-    hashed.iter().try_for_each(|_| call.app.store.end_sessions_of(user.id, &own)).map(|()| saved)
+    hashed.iter().try_for_each(|_| call.app.store.revoke_credentials_of(user.id, &own)).map(|()| saved)
 }
 
 #[derive(Deserialize, JsonSchema)]

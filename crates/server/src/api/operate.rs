@@ -54,12 +54,8 @@ fn start(call: &Call, Nothing {}: Nothing) -> Reply<Nothing> {
 }
 
 fn stop(call: &Call, Nothing {}: Nothing) -> Reply<Nothing> {
-    let (store, mut state) = (&call.app.store, call.app.supervisor.state());
-    let id = store.listed_task(call.id())?.id;
-    store.set_next_run(id, None)?;
-    store.unqueue(id, None)?;
-    state.processes.iter_mut().filter(|((task, _), _)| *task == id).for_each(|(_, process)| process.stop());
-    Ok(Nothing {})
+    let id = call.app.store.listed_task(call.id())?.id;
+    call.app.supervisor.state().call_off(call.app, id).map(|()| Nothing {})
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -76,7 +72,7 @@ fn resync(call: &Call, Resync { table }: Resync) -> Reply<Nothing> {
             .store
             .task(task.id)
             .and_then(|task| with_job(app, &task.job, |build| karez_engine::reset_state(build, Some(&table))));
-        if restarts {
+        if restarts && app.store.latest_run(task.id)?.is_some_and(|run| !run.is_called_off) {
             app.store.enqueue(&mut [Run::new(task.id, Trigger::Resume, None)])?;
         }
         reset.map(|_| Nothing {}).map_err(|problem| problem.at("/table"))

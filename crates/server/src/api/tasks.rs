@@ -81,11 +81,13 @@ struct Removal {
 
 fn delete(call: &Call, Removal { drop_state }: Removal) -> Reply<Nothing> {
     let (app, id) = (call.app, call.id());
+    let drops_state = drop_state.map_or(Ok(false), |said| said.parse());
+    let drops_state = drops_state.map_err(|_| Problem::invalid("/drop_state", "it must be true or false"))?;
     app.supervisor.holding(id, false, || {
         if app.supervisor.state().processes.contains_key(&(id, true)) {
             return Err(Problem::conflict("the task is being verified").hint("stop it first"));
         }
-        if drop_state.as_deref() == Some("true") {
+        if drops_state {
             with_job(app, &app.store.task(id)?.job, karez_engine::drop_state)?;
         }
         app.supervisor.state().tasks.remove(&id);

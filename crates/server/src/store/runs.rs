@@ -46,6 +46,8 @@ pub struct Run {
     #[schemars(with = "Option<String>")]
     pub ended_at: Option<Timestamp>,
     pub state: RunState,
+    /// A user has asked for its end, so nothing takes it up again.
+    pub is_called_off: bool,
     pub rows: u64,
     pub rejected: u64,
     pub error: Option<Problem>,
@@ -81,12 +83,18 @@ impl Run {
             started_at: None,
             ended_at: None,
             state: RunState::Queued,
+            is_called_off: false,
             rows: 0,
             rejected: 0,
             error: None,
             comparisons: Vec::new(),
             submission: hex::encode(seal::random::<8>()),
         }
+    }
+
+    #[must_use]
+    pub fn stopped(self) -> Self {
+        Self { state: RunState::Stopped, ended_at: Some(Timestamp::now()), ..self }
     }
 
     pub fn verifies(&self) -> bool {

@@ -79,8 +79,8 @@ impl Store {
         self.execute("DELETE FROM credentials WHERE hash = ?", [hash])
     }
 
-    pub fn end_sessions_of(&self, user: i64, except: &str) -> Reply<()> {
-        self.execute("DELETE FROM credentials WHERE user = ? AND name IS NULL AND hash <> ?", (user, except))
+    pub fn revoke_credentials_of(&self, user: i64, except: &str) -> Reply<()> {
+        self.execute("DELETE FROM credentials WHERE user = ? AND hash <> ?", (user, except))
     }
 
     pub fn tokens(&self, user: i64) -> Reply<Vec<Token>> {

@@ -5,6 +5,7 @@ mod progress;
 mod timetable;
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -79,9 +80,9 @@ impl Supervisor {
         while self.state().processes.contains_key(&(task, false)) {
             std::thread::sleep(TICK);
         }
-        let result = work();
+        let result = catch_unwind(AssertUnwindSafe(work));
         self.state().held.remove(&task);
-        result
+        result.unwrap_or_else(|panic| resume_unwind(panic))
     }
 }
 
@@ -103,11 +104,7 @@ fn resume(app: &App, run: &Run) -> Reply<()> {
 pub fn recover(app: &App) -> Reply<()> {
     for run in app.store.first_open_runs()?.into_iter().filter(|run| run.state == RunState::Running) {
         app.store.log(run.id, &line(Level::Warning, "the server has been restarted"))?;
-        if run.verifies() {
-            app.store.save_run(&Run { state: RunState::Stopped, ..run }, &[])
-        } else {
-            resume(app, &run)
-        }?;
+        if run.verifies() || run.is_called_off { app.store.save_run(&run.stopped(), &[]) } else { resume(app, &run) }?;
     }
     Ok(())
 }
@@ -133,6 +130,26 @@ fn finish(app: &Arc<App>, run: &Run, tables: &[TableProgress], webhook: (Option<
 }
 
 impl State {
+    /// Ends the task's runs, going and queued, for good.
+    pub fn call_off(&mut self, app: &App, task: i64) -> Reply<()> {
+        if self.held.contains(&task) && !self.processes.contains_key(&(task, false)) {
+            return Err(Problem::conflict("the task is being changed").hint("try again in a moment"));
+        }
+        app.store.set_next_run(task, None)?;
+        // These have a history.
+        for run in app.store.queued_runs(task)?.into_iter().filter(|run| run.trigger == Trigger::Resume) {
+            let tables = app.store.run_tables(run.id)?;
+            app.store.save_run(&run.stopped(), &tables)?;
+        }
+        app.store.unqueue(task, None)?;
+        for (_, process) in self.processes.iter_mut().filter(|((own, _), _)| *own == task) {
+            process.run.is_called_off = true;
+            process.stop();
+            app.store.save_run(&process.current_run(), &[])?;
+        }
+        Ok(())
+    }
+
     fn start_queued(&mut self, app: &Arc<App>) -> Reply<()> {
         for run in app.store.first_open_runs()? {
             let (key, live) = ((run.task, run.verifies()), self.tasks.entry(run.task).or_default());
@@ -175,7 +192,7 @@ impl State {
                 live.rests_until = was_killed.then(|| Instant::now() + REST);
             }
             let goes_on = (is_leaving && run.state == RunState::Stopped) || (was_killed && live.kills < MAX_KILLS);
-            if goes_on && !verifies {
+            if goes_on && !verifies && !run.is_called_off {
                 resume(app, &run)?;
             } else {
                 finish(app, &run, &progress.tables(), (process.webhook, &process.name))?;

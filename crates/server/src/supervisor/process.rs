@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::progress::{Progress, TableState};
 use crate::App;
 use crate::problem::{Problem, Reply};
-use crate::store::{Level, Run, RunState};
+use crate::store::{Level, Run, RunState, Trigger};
 use crate::task::Task;
 use crate::webhook::Webhook;
 
@@ -77,12 +77,11 @@ impl Process {
     pub fn start(app: &App, run: Run, task: Task) -> Reply<Self> {
         let (file, failed) =
             (task.job.file(app)?, |error| Problem::new("worker", format!("cannot start the run: {error}")));
-        // It is this very program, even if its file was replaced by an upgrade.
-        let running = Some("/proc/self/exe".into()).filter(|path: &std::path::PathBuf| path.exists());
-        let mut command = Command::new(running.map_or_else(std::env::current_exe, Ok).map_err(failed)?);
+        let mut command = Command::new(karez_core::this_program().map_err(failed)?);
         command.arg0("karez").args([if run.verifies() { "verify" } else { "run" }, "--json", "--supervised"]);
         if !run.verifies() {
             command.args(["--submission", &run.submission]).args(run.scheduled_for.map(|time| format!("--at={time}")));
+            command.args((run.trigger == Trigger::Resume).then_some("--resumes"));
             command.args(
                 task.cluster.map(|id| app.store.cluster_url(id)).transpose()?.map(|url| format!("--flink={url}")),
             );

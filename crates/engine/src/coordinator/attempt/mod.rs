@@ -56,7 +56,7 @@ impl<'a, 'c> Attempt<'a, 'c> {
     }
 
     /// A job is checked before it is claimed, so that a wrong one does not fence a running one.
-    fn claim(coordinator: &'a mut Coordinator<'c>, template: &'a Job) -> Result<Self> {
+    pub fn claim(coordinator: &'a mut Coordinator<'c>, template: &'a Job) -> Result<Self> {
         let name = template.name.as_str();
         let Survey { job, run, resumed, targets, flows } = loop {
             let (build, known) = (coordinator.build, coordinator.run.as_ref());

@@ -107,6 +107,7 @@ fn a_connection_test_names_the_check_that_fails() {
     assert_eq!(checks("postgres", "cdc", postgres(15507, "postgres")), "options connect objects no log");
     assert_eq!(checks("oushudb", "target", postgres(15502, "postgres")), "options connect write");
     assert_eq!(checks("postgres", "batch", postgres(15502, "nobody")), "options no connect");
+    assert_eq!(checks("postgres", "target", postgres(15502, "nobody")), "options no connect");
     assert_eq!(
         checks("mysql", "cdc", json!({ "url": "jdbc:mysql://127.0.0.1:15503", "user": "root" })),
         "options connect objects log"
@@ -140,6 +141,10 @@ fn a_task_is_a_job_file_and_back() {
     for (text, words) in [
         ("include \"job.conf\"".into(), "may include no files"),
         (reading("FakeSource { schema.fields.a = string, string.template = [${TZ}] }"), "a variable that has no value"),
+        (
+            reading("Jdbc { url = \"jdbc:mysql://127.0.0.1:15719/d\", user = ${U}, table_path = t }"),
+            "a variable that has no value",
+        ),
         (file(&format!("path = \"{data}/secret.key\"")), "no data source is set up"),
         (file(&format!("working_directory = \"{data}\", path = secret.key")), "no data source is set up"),
         (file(&format!("path = \"{data}/demo/files/../../secret.key\"")), "leads out"),

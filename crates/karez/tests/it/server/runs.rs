@@ -83,6 +83,39 @@ fn a_stream_goes_on_after_crashes_and_leaves_no_orphan() {
     assert!(api.bench.rows("SELECT 1 FROM karez_ledger").is_empty());
 }
 
+#[test]
+fn a_stop_holds_though_the_server_dies_before_the_run_has_ended() {
+    let mut api = Api::new();
+    api.post("tasks", api.file_task(watching(), json!({})));
+    api.bench.write("in/1.csv", "1");
+    api.post("tasks/1/start", json!({}));
+    api.await_ids(&["1"]);
+    let process = api.running.workers()[0];
+    send_signal("STOP", process);
+    api.post("tasks/1/stop", json!({}));
+    send_signal("KILL", process);
+    api.running.signal("KILL");
+    api.restart();
+    assert_eq!(api.get("tasks/1/runs")[0]["state"], "stopped");
+}
+
+#[test]
+fn a_resumed_stream_outwaits_a_target_that_is_away() {
+    let mut api = Api::new();
+    let mut task = api.file_task(watching(), json!({}));
+    task["job"]["env"] = json!({ "checkpoint.interval": 50, "job.retry.interval.seconds": 0 });
+    api.post("tasks", task);
+    api.bench.write("in/1.csv", "1");
+    api.post("tasks/1/start", json!({}));
+    api.await_ids(&["1"]);
+    let mut target = api.get("connections/4");
+    target["options"] = json!({ "url": "jdbc:postgresql://127.0.0.1:15719/away", "user": "postgres" });
+    api.call("PUT", "connections/4", target).ok();
+    api.running.signal("TERM");
+    api.restart();
+    eventually(|| api.get("runs/1/log").to_string(), |log| log.contains("retry 10 "));
+}
+
 fn time(value: &Value) -> Timestamp {
     value.as_str().unwrap().parse().unwrap()
 }

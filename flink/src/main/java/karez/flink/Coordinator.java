@@ -10,6 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import karez.flink.Note.Kind;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.runtime.operators.coordination.CoordinationRequest;
@@ -32,6 +33,12 @@ final class Coordinator implements OperatorCoordinator, CoordinationRequestHandl
      */
     private static final Feed FEED = new Feed();
 
+    /** So many attempts in a row whose process dies soon after the start fail the job. */
+    private static final int MAX_DEATHS = 5;
+
+    private static final long SOON = TimeUnit.MINUTES.toNanos(1);
+    private static final AtomicInteger DEATHS = new AtomicInteger();
+
     private final Context context;
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
     private final Map<Integer, Member> members = new HashMap<>();
@@ -40,6 +47,8 @@ final class Coordinator implements OperatorCoordinator, CoordinationRequestHandl
     private boolean over;
 
     private long overSince;
+    private long startedAt;
+    private boolean dying;
     private Throwable fatal;
 
     /** One attempt of one slot. */
@@ -88,6 +97,8 @@ final class Coordinator implements OperatorCoordinator, CoordinationRequestHandl
     private void startOnceAllAreReady() {
         long ready = members.values().stream().filter(member -> member.ready && !member.started).count();
         if (!over && ready == context.currentParallelism()) {
+            startedAt = System.nanoTime();
+            dying = false;
             for (Member member : members.values()) {
                 member.started = true;
                 member.link.send(new Note(Kind.START));
@@ -113,17 +124,28 @@ final class Coordinator implements OperatorCoordinator, CoordinationRequestHandl
 
     private void exited(int index, Member member, Note note) {
         String complaint = new String(note.text, UTF_8);
-        if (note.value == Worker.FAILED_FOR_GOOD) {
+        if (note.value != 0 && note.value != Worker.FAILED_FOR_GOOD) {
+            complaint = "worker " + index + " ended with status " + note.value + ": " + complaint;
+        }
+        if (note.value == Worker.FAILED_FOR_GOOD || note.value != 0 && diesTooOften()) {
             fatal = new SuppressRestartsException(new FlinkException(complaint));
             beginEnd();
         } else if (note.value != 0) {
-            context.failJob(new FlinkException("worker " + index + " ended with status " + note.value + ": " + complaint));
+            context.failJob(new FlinkException(complaint));
         } else {
             member.finished = true;
             if (members.values().stream().filter(each -> each.finished).count() == context.currentParallelism()) {
                 beginEnd();
             }
         }
+    }
+
+    private boolean diesTooOften() {
+        if (!dying) {
+            dying = true;
+            DEATHS.set(System.nanoTime() - startedAt < SOON ? DEATHS.get() + 1 : 0);
+        }
+        return DEATHS.get() >= MAX_DEATHS;
     }
 
     private void beginEnd() {
