@@ -1,5 +1,6 @@
 import { expect } from '@playwright/test';
-import { ORACLE, ZOOKEEPER } from './support/servers';
+import { join } from 'node:path';
+import { ORACLE, sqliteRows, ZOOKEEPER } from './support/servers';
 import { expectRows, test } from './support/test';
 
 test.describe('in Chinese', () => {
@@ -126,10 +127,51 @@ test('a batch task runs on a schedule, each table in its sync mode', async ({ ad
   }).toPass({ timeout: 60_000 });
   await admin.shoot('runs');
   await admin.chooseFromMenu('Backfill');
-  await admin.fill({ From: '2026-01-01T00:00', To: '2026-02-01T00:00' });
+  await admin.fill({ From: '2024-01-01T00:00', To: '2024-02-01T00:00' });
   await admin.press('Backfill', admin.dialog);
   await expect(admin.dialog.locator('.ant-form-item-explain-error, [data-testid=problem]')).toContainText(/1,?000/);
   await admin.shoot('backfill');
+});
+
+test('a backfill reads each past day by its time macro', async ({ admin, page, scratch }) => {
+  const file = join(await scratch.folder(), 'rain.db');
+  await sqliteRows(
+    file,
+    'CREATE TABLE rain (day text PRIMARY KEY, mm integer)',
+    "INSERT INTO rain VALUES ('2024-03-01', 1), ('2024-03-02', 2), ('2024-03-03', 3), ('2024-03-04', 4)",
+  );
+  const target = await scratch.postgres();
+  await admin.addSource('SQLite', 'gauge', { 'JDBC URL': `jdbc:sqlite:${file}` });
+  await admin.beginTask('Rain', 'gauge', 'database_batch');
+  await admin.choose('Cron expression');
+  await admin.field('Time zone').fill('Shanghai');
+  await page.getByTitle('Asia/Shanghai').click();
+  await admin.next();
+  await page.getByLabel(/^Select .*rain$/).check();
+  await admin.press('Set the sync mode in bulk');
+  await admin.pick('Sync mode: 1 selected', 'where condition');
+  await admin.field('Where condition: 1 selected').fill("day = '$[yyyy-MM-dd-1]'");
+  await admin.shoot('bulk-sync');
+  await admin.press('Apply to 1 table');
+  await admin.next();
+  await admin.press('Add a target');
+  await admin.choose('Greenplum');
+  await admin.fill({ Name: 'mart', 'JDBC URL': target.url, 'User name': 'postgres' });
+  await admin.shoot('add-target');
+  await admin.saveDialog();
+  await admin.testConnection();
+  await admin.next();
+  await admin.field('Target schema').fill('public');
+  await admin.press('Save');
+  await admin.expectState('idle');
+
+  // The browser is in UTC, where 02:00 in Shanghai is 18:00 of the day before.
+  await admin.chooseFromMenu('Backfill');
+  await admin.fill({ From: '2024-03-02T12:00', To: '2024-03-04T12:00' });
+  await admin.press('Backfill', admin.dialog);
+  await admin.openTab('Runs');
+  await expect(page.getByRole('row', { name: /Done Backfill/ })).toHaveCount(2);
+  await expectRows(target, 'SELECT * FROM rain ORDER BY day', ['2024-03-02|2', '2024-03-03|3']);
 });
 
 test('a table goes into HBase by its row key and families', async ({ admin, page, scratch }) => {

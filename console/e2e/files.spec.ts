@@ -1,10 +1,8 @@
 import { expect } from '@playwright/test';
-import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { PASSWORD } from './support/Karez';
+import { sqliteRows } from './support/servers';
 import { expectRows, test } from './support/test';
-
-const SQLITE_CLIENT = 'import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchone())';
 
 test('a newcomer goes from the setup link to a first task', async ({ visitor, page, karez }) => {
   await page.goto(karez.setupLink.href);
@@ -29,8 +27,8 @@ test('a newcomer goes from the setup link to a first task', async ({ visitor, pa
   await visitor.expectState('done');
   await expect(page.getByTestId('task-rows')).toHaveText('1,000');
   await visitor.shoot('task-done');
-  const query = [join(karez.data, 'demo/warehouse.db'), 'SELECT count(*), sum(id) FROM orders'];
-  expect(execFileSync('python3', ['-c', SQLITE_CLIENT, ...query], { encoding: 'utf8' }).trim()).toBe('1000 500500');
+  const query = 'SELECT count(*), sum(id) FROM orders';
+  expect(await sqliteRows(join(karez.data, 'demo/warehouse.db'), query)).toEqual(['1000|500500']);
 });
 
 test('HDFS files and folders load by key, or by the choice to append', async ({ admin, page, scratch, warehouse }) => {

@@ -65,6 +65,31 @@ test.describe('in Chinese', () => {
   });
 });
 
+test('a CDC template is edited to fit other messages', async ({ admin, karez, scratch, warehouse }) => {
+  const topic = await scratch.topic();
+  const change = (verb: string, id: number) => ({ database: 'oasis', table: 'wells', verb, rows: [{ id }] });
+  await topic.send(change('DIG', 1), change('DIG', 2), change('DELETE', 1));
+  await karez.connect('events', 'kafka', { 'bootstrap.servers': BROKER });
+  await admin.beginTask('Digging', 'events', 'kafka_cdc');
+  await admin.fill({ 'Path of the operation': '/verb', 'Path of the After image': '/rows' });
+  await admin.field('INSERT').pressSequentially('DIG,');
+  await expect(admin.item('CDC template')).toContainText('Custom');
+  await admin.field('Update frequency (seconds)').fill('0.5');
+  await admin.next();
+  await admin.search(topic.name);
+  await admin.select(topic.name);
+  await admin.press('Add a table');
+  await admin.press('Add metadata: 1');
+  await admin.press('Take a sample');
+  await admin.inferColumns('DELETE');
+  await admin.field('Key: id').check();
+  await admin.saveDialog();
+  await expect(admin.field('Qualified table name: 1')).toHaveValue('oasis.wells');
+  await admin.chooseTarget('analytics');
+  await admin.saveAndStart();
+  await expectRows(warehouse, 'SELECT * FROM oasis.wells', ['2']);
+});
+
 test('Kafka upsert reads a JSON topic and a CSV topic', async ({ admin, page, scratch, warehouse }) => {
   const [json, csv] = [await scratch.topic(), await scratch.topic()];
   await json.send({ id: 1, flow: 20 }, { id: 2, flow: 35 });

@@ -62,7 +62,7 @@ test('a stream is stopped, resumed, verified and resynced', async ({ admin, page
 });
 
 test('a draft survives a reload, and a saved task is edited', async ({ admin, page, karez, scratch, warehouse }) => {
-  const source = await scratch.postgres(`${WELLS}; CREATE TABLE gates AS SELECT 7 AS id`);
+  const source = await scratch.postgres(`${WELLS}; CREATE SCHEMA canal; CREATE TABLE canal.gates AS SELECT 7 AS id`);
   await karez.connect('survey', 'postgres', { url: source.url, user: 'postgres' });
   const wells = page.getByLabel(/^Select .*public\.wells$/);
   await admin.beginTask('Survey', 'survey', 'database_batch');
@@ -82,14 +82,18 @@ test('a draft survives a reload, and a saved task is edited', async ({ admin, pa
   await admin.testConnection();
   await admin.next();
   await expect(wells).toBeChecked();
-  await page.getByLabel(/^Select .*public\.gates$/).check();
+  await page.getByLabel(/^Select .*canal\.gates$/).check();
   await admin.next();
   await admin.testConnection();
   await admin.next();
   await expect(admin.field('Table names: Prefix')).toHaveValue('raw_');
   await admin.saveAndStart();
   await expect(page.getByRole('heading', { name: 'Survey with gates' })).toBeVisible();
-  await expectRows(warehouse, 'SELECT * FROM raw_wells ORDER BY id; SELECT * FROM raw_gates', ['1|30', '2|45', '7']);
+  await expectRows(warehouse, 'SELECT * FROM raw_wells ORDER BY id; SELECT * FROM canal.raw_gates', [
+    '1|30',
+    '2|45',
+    '7',
+  ]);
   await page.goto('/tasks/new');
   await expect(admin.field('Task name')).toHaveValue('');
 });
@@ -234,6 +238,11 @@ test.describe('in Chinese', () => {
     await user.saveDialog();
     const headers = { Authorization: `Bearer ${await page.getByTestId('token-secret').innerText()}` };
     await user.shoot('tokens');
+    await page.getByTestId('account-menu').click();
+    await page.getByRole('menuitem', { name: '修改密码' }).click();
+    await user.fill({ 当前密码: PASSWORD, 新密码: 'another long password', 确认密码: 'another long password' });
+    await user.shoot('password');
+    await user.saveDialog();
     await page.getByTestId('account-menu').click();
     await page.getByRole('menuitem', { name: '退出登录' }).click();
     await user.button('登录').waitFor();

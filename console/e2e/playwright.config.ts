@@ -21,6 +21,7 @@ export default defineConfig({
   use: {
     actionTimeout: 60_000,
     locale: 'en-US',
+    timezoneId: 'UTC',
     viewport: { width: 1360, height: 860 },
     screenshot: 'only-on-failure',
     launchOptions: {

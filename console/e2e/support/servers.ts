@@ -21,6 +21,14 @@ for statement in sys.argv[1:] + ["COMMIT"]:
     cursor.execute(statement)
 `;
 
+const SQLITE_CLIENT = `
+import sqlite3, sys
+with sqlite3.connect(sys.argv[1]) as database:
+    for statement in sys.argv[2:]:
+        for row in database.execute(statement):
+            print(*row, sep="|")
+`;
+
 export function setting(name: 'KAREZ_TEST_BINARY' | 'KAREZ_TEST_XTASK'): string {
   const value = process.env[name];
   if (!value) throw new Error(`${name} is not set. "cargo xtask test" sets it, and starts the servers.`);
@@ -37,6 +45,9 @@ async function run(program: string, words: string[], input = '', hadoopUser?: st
 const xtask = (words: string[], input?: string) => run(setting('KAREZ_TEST_XTASK'), words, input, 'karez');
 const serversFolder = async () => (await xtask(['home'])).join('');
 const uniqueName = () => `web_${randomBytes(5).toString('hex')}`;
+
+export const sqliteRows = (file: string, ...statements: string[]) =>
+  run('python3', ['-c', SQLITE_CLIENT, file, ...statements]);
 
 /** Each row as its values with `|` between them. */
 async function postgresRows(database: string, text: string): Promise<string[]> {

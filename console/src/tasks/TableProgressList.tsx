@@ -10,7 +10,7 @@ import { TableName } from '../components/TableName';
 import { useAction } from '../components/useAction';
 import { VirtualTable } from '../components/VirtualTable';
 import { commonText } from '../i18n/common';
-import { formatCount } from '../i18n/format';
+import { formatCount, NONE } from '../i18n/format';
 import { useText } from '../i18n/language';
 import { StateBadge } from './state';
 import { taskText } from './text';
@@ -44,7 +44,7 @@ export function TableProgressList({ taskId, tables }: { taskId: number; tables: 
         </Popover>
       );
     if (state === 'done') return <Progress size="small" percent={100} />;
-    return percent !== null && <Progress size="small" percent={Math.floor(percent)} />;
+    return percent === null ? NONE : <Progress size="small" percent={Math.floor(percent)} />;
   }
   return (
     <div className="stack tight">

@@ -106,7 +106,7 @@ function TaskTable({ tasks }: { tasks: TaskSummary[] }) {
               <StateBadge state={state} />
               {error && (
                 <Tooltip title={error.message}>
-                  <div className="danger ellipsis">
+                  <div className="danger">
                     <Headline problem={error} />
                   </div>
                 </Tooltip>
