@@ -23,7 +23,7 @@ pub struct Env {
     /// The name under which the ledger knows the job. Default: made from the file's name and the job's addresses.
     #[serde(rename = "job.name")]
     pub name: Option<String>,
-    /// In either mode a job ends when its sources do, which a change log never does. A streaming job writes HBase's WAL.
+    /// A job ends when its sources do: a change log or a watch never, and a topic only in `BATCH`. A streaming job writes HBase's WAL.
     #[serde(rename = "job.mode")]
     pub mode: Mode,
     /// The number of lanes, at most 256. Also `execution.parallelism`. Default: the number of cores.
@@ -32,7 +32,7 @@ pub struct Env {
     /// Milliseconds between commits. Default: 1000, or 30000 where a commit flushes HBase regions.
     #[serde(rename = "checkpoint.interval", alias = "execution.checkpoint.interval")]
     pub checkpoint_interval: Option<u64>,
-    /// How often in a row to try again after a fault that may pass. A commit starts the count again. Default: 3, and no limit once a change log is being followed.
+    /// How often in a row to try again after a fault that may pass. A commit starts the count again. Default: 3, and no limit once a change log, a topic or a folder is being followed.
     #[serde(rename = "job.retry.times")]
     pub retry_times: Option<u32>,
     /// Seconds before the first retry. The wait doubles each time, up to a minute. Default: 3.

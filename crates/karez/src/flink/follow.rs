@@ -6,7 +6,10 @@ use karez_core::{Code, Error, Result};
 use karez_engine::{Event, Events, Outcome, Stop};
 use karez_flink::{Cluster, Phase, Watch};
 
-const POLL: Duration = Duration::from_millis(50);
+/// Each request costs the JobManager a few milliseconds.
+const POLL: Duration = Duration::from_millis(400);
+/// So many events in one answer suggest that more are waiting.
+const MANY: usize = 100;
 /// For the first event, and for a JobManager that does not answer.
 const PATIENCE: Duration = Duration::from_secs(60);
 const REMINDER: Duration = Duration::from_secs(15);
@@ -37,7 +40,7 @@ pub fn follow(
                 if error.code == Code::Connection
                     && (last_answer.elapsed() < PATIENCE || (is_unattended && !stop.is_requested())) =>
             {
-                std::thread::sleep(POLL * 10);
+                std::thread::sleep(POLL);
                 continue;
             }
             polled => polled.map_err(|error| error.hint(format!("the Flink job {job} may still be running")))?,
@@ -82,7 +85,7 @@ pub fn follow(
             Phase::Waiting => {}
             Phase::Running => last_running = Instant::now(),
         }
-        if lines.is_empty() {
+        if lines.len() < MANY {
             std::thread::sleep(POLL);
         }
     }

@@ -104,11 +104,10 @@ impl Slot {
     }
 
     fn work(job: &Job, assignment: Assignment, reports: Reports, stop: &Stop) {
-        let measured: Reports = Arc::new(move |report| {
-            relay::measure(&report);
-            reports(report);
-        });
-        karez_engine::work(job, assignment, measured, stop);
+        let outbox = Arc::new(relay::Outbox::new(reports));
+        let own = outbox.clone();
+        karez_engine::work(job, assignment, Arc::new(move |report| own.add(report)), stop);
+        outbox.flush();
     }
 
     fn work_for_coordinator(&self) {
