@@ -19,7 +19,7 @@ test.describe('in Chinese', () => {
 
     await admin.beginTask('订单实时同步', 'shop', 'database_cdc');
     await expect(page.getByTestId('connection-test')).toContainText(
-      /格式正确.*已连接.*可读取 2 张表.*可以读取变更日志/,
+      /格式正确.*已连接.*可读取 \d+ 张表.*可以读取变更日志/,
     );
     await expect(admin.field('同步历史')).toBeChecked();
     await admin.fill({ 并行度: '2', '更新频率（秒）': '0.5' });

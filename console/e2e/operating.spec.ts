@@ -237,6 +237,8 @@ test.describe('in Chinese', () => {
     await user.dialog.getByLabel('名称').fill('监控');
     await user.saveDialog();
     const headers = { Authorization: `Bearer ${await page.getByTestId('token-secret').innerText()}` };
+    expect((await page.request.get('/api/tasks', { headers })).status()).toBe(200);
+    expect((await page.request.post('/api/tasks/1/run', { headers })).status()).toBe(403);
     await user.shoot('tokens');
     await page.getByTestId('account-menu').click();
     await page.getByRole('menuitem', { name: '修改密码' }).click();
@@ -246,7 +248,6 @@ test.describe('in Chinese', () => {
     await page.getByTestId('account-menu').click();
     await page.getByRole('menuitem', { name: '退出登录' }).click();
     await user.button('登录').waitFor();
-    expect((await page.request.get('/api/tasks', { headers })).status()).toBe(200);
-    expect((await page.request.post('/api/tasks/1/run', { headers })).status()).toBe(403);
+    expect((await page.request.get('/api/tasks', { headers })).status()).toBe(401);
   });
 });

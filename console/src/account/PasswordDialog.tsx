@@ -16,7 +16,7 @@ export function PasswordDialog({ onClose }: { onClose: () => void }) {
   }
   return (
     <FormDialog title={text.changePassword} send={send} onClose={onClose}>
-      <Form.Item name="current" label={text.currentPassword} rules={[{ required: true }]}>
+      <Form.Item name="current" label={text.currentPassword} extra={text.revokesTokens} rules={[{ required: true }]}>
         <Input.Password autoComplete="current-password" />
       </Form.Item>
       <NewPasswordField />

@@ -9,6 +9,7 @@ export const accountText = dictionary({
   newPassword: ['New password', '新密码'],
   repeatPassword: ['Repeat the password', '确认密码'],
   changePassword: ['Change password', '修改密码'],
+  revokesTokens: ['A new password also revokes your API tokens.', '修改密码后，你的 API 令牌将全部失效。'],
   keepPassword: ['Leave it empty to keep the password.', '留空则不修改密码。'],
   tooShort: [(least: number) => `Use at least ${least} characters`, (least: number) => `至少需要 ${least} 个字符`],
   mismatch: ['The two passwords differ', '两次输入的密码不一致'],

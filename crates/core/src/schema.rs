@@ -84,8 +84,16 @@ impl TableName {
 
     /// Whether `text` is this name, with or without its leading parts.
     pub fn answers_to(&self, text: &str) -> bool {
-        let (full, text) = (self.to_string().to_lowercase(), text.to_lowercase());
-        full == text || full.ends_with(&format!(".{text}"))
+        self.spellings().contains(&text.to_lowercase())
+    }
+
+    /// All that it answers to, in lower case and the longest first.
+    pub fn spellings(&self) -> Vec<String> {
+        let full = self.to_string().to_lowercase();
+        [0].into_iter()
+            .chain(full.match_indices('.').map(|(dot, _)| dot + 1))
+            .map(|start| full[start..].into())
+            .collect()
     }
 
     /// The names that [`Self::fill`] and [`Self::fill_list`] replace.

@@ -1,3 +1,6 @@
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
 use indexmap::IndexMap;
 use karez_core::options::{DataSaveMode, Options, SchemaSaveMode, Secret};
 use karez_core::{Error, Result, TableName};
@@ -76,6 +79,9 @@ pub struct JdbcSinkOptions {
     /// Only false: to insert without upserting, set `primary_keys = []`.
     #[serde(default)]
     pub support_upsert_by_insert_only: bool,
+    /// The places in `tables` of each source, in lower case.
+    #[serde(skip)]
+    entries: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 /// One source table's target. What it leaves out comes from the sink.
@@ -182,11 +188,15 @@ impl JdbcSinkOptions {
 
     /// The table's entry, if it has one: the one that spells out most of its name.
     pub(crate) fn entry_for(&self, source: &TableName) -> Option<&TableMapping> {
-        let exact = |entry: &TableMapping| source.to_string().ends_with(&entry.source);
-        self.tables
-            .iter()
-            .filter(|entry| source.answers_to(&entry.source))
-            .max_by_key(|entry| (entry.source.len(), exact(entry)))
+        let entries = self.entries.get_or_init(|| {
+            let mut entries = HashMap::<_, Vec<_>>::new();
+            for (place, entry) in self.tables.iter().enumerate() {
+                entries.entry(entry.source.to_lowercase()).or_default().push(place);
+            }
+            entries
+        });
+        let places = source.spellings().iter().find_map(|spelling| entries.get(spelling))?;
+        places.iter().map(|&place| &self.tables[place]).max_by_key(|entry| source.to_string().ends_with(&entry.source))
     }
 
     /// The table's entry, with the sink's options in its gaps.

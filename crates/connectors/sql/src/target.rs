@@ -1,6 +1,6 @@
 //! The coordinator's side: plans, stages and publishes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use karez_core::options::SchemaSaveMode;
@@ -83,8 +83,8 @@ impl SqlTarget {
     }
 
     fn check_mappings(&self, sources: &[TableName]) -> Result<()> {
-        let unused =
-            self.options.tables.iter().find(|entry| !sources.iter().any(|source| source.answers_to(&entry.source)));
+        let spellings: HashSet<String> = sources.iter().flat_map(TableName::spellings).collect();
+        let unused = self.options.tables.iter().find(|entry| !spellings.contains(&entry.source.to_lowercase()));
         let Some(entry) = unused else { return Ok(()) };
         let known: Vec<String> = sources.iter().map(TableName::to_string).collect();
         Err(Error::option("tables", format!("`tables` maps \"{}\", but no such table reaches this sink", entry.source))

@@ -75,7 +75,9 @@ impl Declared {
         let kind = synonym.map(|(_, kind)| (*kind).to_owned()).or_else(|| tokens.name().map(str::to_lowercase))?;
         let arguments: Vec<&str> =
             tokens.group().into_iter().flat_map(Tokens::list).map(|mut item| item.name()).collect::<Option<_>>()?;
-        let size = |index: usize, default: u32| arguments.get(index).map_or(Some(default), |text| text.parse().ok());
+        let size = |index: usize, default: u32| {
+            arguments.get(index).map_or(Some(default), |text| text.parse::<u16>().ok().map(u32::from))
+        };
         let mut column = Self { name: name.into(), nullable: true, ..Self::default() };
         match &*kind {
             "enum" | "set" => {

@@ -74,13 +74,16 @@ fn opaque(kind: u8, data: &[u8]) -> Result<Json> {
 impl Json {
     /// The server reads a value of no bytes as null.
     pub fn parse(data: &[u8]) -> Result<Self> {
-        data.split_first().map_or(Ok(Self::Scalar("null".into())), |(kind, data)| Self::value(*kind, data, 0))
+        data.split_first()
+            .map_or(Ok(Self::Scalar("null".into())), |(kind, rest)| Self::value(*kind, rest, 0, &mut data.len()))
     }
 
-    fn value(kind: u8, data: &[u8], depth: usize) -> Result<Self> {
+    /// Damaged offsets could lead to the same bytes without end, so `room` counts the values that there can be.
+    fn value(kind: u8, data: &[u8], depth: usize, room: &mut usize) -> Result<Self> {
+        *room = room.checked_sub(1).ok_or_else(unknown)?;
         let mut cursor = Cursor(data);
         let printed = match kind {
-            0..=3 if depth < MAX_DEPTH => return Self::container(kind, data, depth),
+            0..=3 if depth < MAX_DEPTH => return Self::container(kind, data, depth, room),
             4 => (*["null", "true", "false"].get(cursor.integer(1)? as usize).ok_or_else(unknown)?).into(),
             5 => (cursor.integer(2)? as i16).to_string(),
             7 => (cursor.integer(4)? as i32).to_string(),
@@ -99,7 +102,7 @@ impl Json {
         Ok(Self::Scalar(printed.into_bytes()))
     }
 
-    fn container(kind: u8, data: &[u8], depth: usize) -> Result<Self> {
+    fn container(kind: u8, data: &[u8], depth: usize, room: &mut usize) -> Result<Self> {
         let (width, mut entries) = (if kind % 2 == 1 { 4 } else { 2 }, Cursor(data));
         let (count, _) = (entries.integer(width)?, entries.integer(width)?);
         let at = |offset: u64| data.get(offset as usize..).filter(|_| offset > 0).ok_or_else(unknown);
@@ -108,7 +111,7 @@ impl Json {
         let mut value = |_| {
             let (kind, entry) = (entries.take(1)?[0], entries.take(width)?);
             let is_inline = matches!(kind, 4..=6) || (matches!(kind, 7 | 8) && width == 4);
-            Self::value(kind, if is_inline { entry } else { at(Cursor(entry).integer(width)?)? }, depth + 1)
+            Self::value(kind, if is_inline { entry } else { at(Cursor(entry).integer(width)?)? }, depth + 1, room)
         };
         let values: Vec<Self> = (0..count).map(&mut value).collect::<Result<_>>()?;
         Ok(if kind < 2 { Self::Object(keys.into_iter().zip(values).collect()) } else { Self::Array(values) })

@@ -4,6 +4,8 @@ mod alter;
 mod definition;
 mod dump;
 mod feed;
+#[cfg(test)]
+mod fuzz;
 mod json;
 mod mark;
 mod precheck;
