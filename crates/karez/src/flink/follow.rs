@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use karez_core::{Code, Error, Result};
-use karez_engine::{Event, Events, Outcome, Stop};
+use karez_engine::{Event, Events, Outcome, Status, Stop};
 use karez_flink::{Cluster, Phase, Watch};
 
 /// Each request costs the JobManager a few milliseconds.
@@ -25,7 +25,7 @@ pub struct Following<'a> {
     pub is_unattended: bool,
 }
 
-/// `None` where it has detached, or the job has ended well with no more to tell.
+/// `None` where it has detached, or has attached to a job that is over.
 pub fn follow(
     Following { cluster, job, is_new, detaches, is_unattended }: Following,
     events: &Events,
@@ -60,7 +60,17 @@ pub fn follow(
         }
         match phase {
             Phase::Ended(_) if outcome.is_some() => return Ok(outcome),
-            Phase::Ended(state) if state == "FINISHED" || (state == "CANCELED" && stop.is_requested()) => {
+            Phase::Ended(state) if state == "CANCELED" && stop.is_requested() => {
+                let seconds = began.elapsed().as_secs_f64();
+                return Ok(Some(Outcome {
+                    status: Status::Stopped,
+                    seconds,
+                    tables: Vec::new(),
+                    error: None,
+                    blame: None,
+                }));
+            }
+            Phase::Ended(state) if state == "FINISHED" && !is_new => {
                 events(Event::Notice { message: format!("the Flink job {job} has ended as {state}") });
                 return Ok(None);
             }

@@ -235,6 +235,20 @@ fn a_restarted_job_does_not_take_the_ledger_back_from_a_later_run() {
 }
 
 #[test]
+fn a_batch_that_is_stopped_while_it_waits_for_slots_is_no_success() {
+    let (flink, bench) = (Flink::current(), Bench::new(Server::Postgres));
+    bench.write("data.csv", (0..1000).fold("id\n".into(), |text: String, id| format!("{text}{id}\n")));
+    bench.define(&job(&csv(""), "table = t").env("read_limit.rows_per_second = 1"));
+    let (mut running, _) = flink.start(&bench);
+    flink.signal("KILL", 1);
+    flink.signal("KILL", 2);
+    running.signal("TERM");
+    assert_eq!(running.await_event("ended")["status"], "stopped");
+    running.wait().exits(1, &[]);
+    flink.revive();
+}
+
+#[test]
 fn what_cannot_run_says_why() {
     let (flink, bench) = (Flink::current(), Bench::new(Server::Postgres));
     let run = |url: &str, env: &str, options: &str| {
